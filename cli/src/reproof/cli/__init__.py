@@ -1,0 +1,1 @@
+"""The `reproof` command, and the one place where the lanes are wired in."""

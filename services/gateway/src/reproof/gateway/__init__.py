@@ -1,0 +1,1 @@
+"""The HTTP API: takes jobs, serves reports and runs the dispatcher."""

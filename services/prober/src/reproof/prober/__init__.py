@@ -1,0 +1,1 @@
+"""The lane that settles "this change breaks X"."""

@@ -1,0 +1,1 @@
+"""The lane that settles "the agent went wrong at step k"."""

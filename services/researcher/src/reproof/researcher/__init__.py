@@ -1,0 +1,1 @@
+"""The lane that settles "these are the results"."""

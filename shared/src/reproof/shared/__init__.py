@@ -1,0 +1,1 @@
+"""What two or more services use: the log, jobs, sandboxes, blobs and settings."""

@@ -1,0 +1,17 @@
+"""Errors whose message is written for the user. Any other exception is a bug in Reproof."""
+
+
+class ReproofError(Exception):
+    """Something could not be done. The message names the cause and, where known, the remedy."""
+
+
+class InputError(ReproofError):
+    """The caller's arguments, files or settings are at fault: exit status 2, HTTP 422."""
+
+
+class NotFoundError(InputError):
+    """No such job or blob: HTTP 404."""
+
+
+class ConflictError(InputError):
+    """The request contradicts what is already recorded: HTTP 409."""

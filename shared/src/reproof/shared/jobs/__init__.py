@@ -1,0 +1,1 @@
+"""Jobs, their tasks, and the leases under which workers run them."""

@@ -1,0 +1,1 @@
+"""Throwaway, offline machines to run untrusted commands in."""

@@ -1,0 +1,151 @@
+"""What every back end offers. One contract suite holds them all to it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import IO, Protocol
+
+from reproof.shared.errors import ReproofError
+from reproof.shared.values import Value
+
+
+class SandboxError(ReproofError):
+    """The sandbox itself failed, or was closed under a call. It says nothing about the command."""
+
+
+class ImageUnavailableError(SandboxError):
+    """The image cannot be had, or cannot be used on this back end."""
+
+
+class Limit(StrEnum):
+    """What a command can run into. CPU is absent because it only slows a command down."""
+
+    TIME = "time"
+    MEMORY = "memory"
+    PROCESSES = "processes"
+    DISK = "disk"
+
+
+class Enforcement(StrEnum):
+    KERNEL = "kernel"
+    POLLED = "polled"
+    NONE = "none"
+
+
+class Limits(Value):
+    """For one sandbox, over all its processes. Time is each command's own."""
+
+    memory_mb: int = 4096
+    cpus: float = 2
+    processes: int = 1024
+    disk_mb: int = 10_240
+    output_bytes: int = 1 << 20
+
+
+class Enforced(Value):
+    """How a back end holds each limit on this host."""
+
+    time: Enforcement
+    memory: Enforcement
+    cpu: Enforcement
+    processes: Enforcement
+    disk: Enforcement
+
+
+@dataclass(frozen=True)
+class Command:
+    """`script`, run by a fresh `shell` with nothing on its input; `env` adds to the image's."""
+
+    script: str
+    timeout: float
+    cwd: str = "/"
+    env: Mapping[str, str] = field(default_factory=dict)
+    shell: tuple[str, ...] = ("bash", "-c")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How a command ended."""
+
+    exit_code: int | None
+    """128 + N after signal N. None when the sandbox stopped the command at a limit."""
+    output: bytes
+    """Both streams, interleaved. Past the cap: the head, a line that marks the cut, the tail."""
+    omitted_bytes: int
+    limit: Limit | None
+    """Set even beside exit code 0, since a parent can outlive children killed for memory."""
+    seconds: float
+
+    @property
+    def succeeded(self) -> bool:
+        return self.exit_code == 0 and self.limit is None
+
+    @property
+    def text(self) -> str:
+        return self.output.decode(errors="replace")
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """Files only, with the image's `ENV`. The id means something to one back end on one host."""
+
+    id: str
+
+
+@dataclass(frozen=True)
+class Image:
+    reference: str
+    digest: str
+    """Changes when the content does, so that it can key a cache."""
+    root: Snapshot
+
+
+class Sandbox(Protocol):
+    """Processes live on between commands, until `close`. Paths are absolute and its own."""
+
+    def run(self, command: Command) -> Outcome: ...
+
+    def put(self, archive: IO[bytes], directory: str) -> None:
+        """Unpack a tar into `directory`, which is made if need be and is writable afterwards."""
+
+    def get(self, path: str, max_bytes: int) -> bytes | None:
+        """A regular file's content, or None if there is none. `OversizeError` past `max_bytes`."""
+
+    def snapshot(self, key: str | None = None) -> Snapshot:
+        """Save the files as they are now; the sandbox goes on.
+
+        With a key, the snapshot is kept for `Backend.find`, and must outlive unkeyed ancestors.
+        Without, it lasts until `Backend.discard` or until this process is gone.
+        """
+
+    def close(self) -> None:
+        """End every process and drop the files. Idempotent, and safe from another thread."""
+
+
+class OversizeError(SandboxError):
+    """A file in the sandbox is larger than the caller will take."""
+
+
+class Backend(Protocol):
+    """Safe to share between threads, and to use from several processes on one cache."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def enforced(self) -> Enforced: ...
+
+    def image(self, reference: str) -> Image:
+        """Resolve a registry reference, `dir:PATH` or `host`, fetching it once if need be."""
+
+    def start(self, snapshot: Snapshot, limits: Limits, *, network: bool = False) -> Sandbox:
+        """With `network`, commands also get the host's index addresses and CA settings."""
+
+    def find(self, key: str) -> Snapshot | None:
+        """The snapshot saved under `key`, if this host still has it."""
+
+    def discard(self, snapshot: Snapshot) -> None:
+        """Drop an unkeyed snapshot. Discard children before their parents."""
+
+    def sweep(self) -> int:
+        """Remove the sandboxes and unkeyed snapshots of this host's dead processes; count them."""

@@ -1,0 +1,66 @@
+"""The operator's settings, read from `REPROOF_*` environment variables."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import Field, SecretStr, ValidationError, field_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from reproof.shared.errors import InputError
+
+
+class Settings(BaseSettings):
+    """docs/operations.md describes each one."""
+
+    model_config = SettingsConfigDict(
+        env_prefix="REPROOF_", env_ignore_empty=True, frozen=True, allow_inf_nan=False
+    )
+
+    home: Path = Path("~/.reproof")
+    database_url: str | None = None
+    broker_url: str | None = None
+    blob_url: str | None = None
+    gateway_url: str | None = None
+    token: SecretStr | None = None
+    lease_seconds: float = Field(30, ge=1)
+    tasks_per_job: int = Field(16, ge=1)
+
+    sandbox: Literal["auto", "docker", "bubblewrap"] = "auto"
+    docker_runtime: str | None = None
+    default_image: str | None = None
+    allowed_images: Annotated[tuple[str, ...], NoDecode] = ()
+    image_cache_mb: int = Field(20_480, ge=1)
+    memory_mb: int = Field(4096, ge=16)
+    cpus: float = Field(2, gt=0)
+    processes: int = Field(1024, ge=8)
+    disk_mb: int = Field(10_240, ge=1)
+
+    @field_validator("home")
+    @classmethod
+    def _absolute(cls, home: Path) -> Path:
+        return home.expanduser().absolute()
+
+    @field_validator("sandbox", mode="before")
+    @classmethod
+    def _any_case(cls, name: str) -> str:
+        return name.strip().lower()
+
+    @field_validator("allowed_images", mode="before")
+    @classmethod
+    def _comma_separated(cls, images: str | tuple[str, ...]) -> tuple[str, ...]:
+        if isinstance(images, str):
+            return tuple(name.strip() for name in images.split(",") if name.strip())
+        return images
+
+    @property
+    def cache(self) -> Path:
+        """Images, snapshots and sandboxes: this host's alone, and safe to delete when idle."""
+        return self.home / "cache"
+
+
+def load_settings() -> Settings:
+    try:
+        return Settings()
+    except ValidationError as error:
+        problems = (f"REPROOF_{str(p['loc'][0]).upper()}: {p['msg']}" for p in error.errors())
+        raise InputError("; ".join(problems)) from None
