@@ -1,0 +1,1 @@
+"""Sandboxes from Linux namespaces and overlay layers, with no daemon."""

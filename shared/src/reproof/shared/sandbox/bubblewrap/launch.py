@@ -1,0 +1,137 @@
+"""Starts and ends the bubblewrap process that is one sandbox."""
+
+import contextlib
+import json
+import os
+import platform
+import re
+import shutil
+import signal
+import socket
+import stat
+import subprocess
+import threading
+from collections.abc import Sequence
+from concurrent.futures import Future
+from pathlib import Path
+
+from reproof.shared.sandbox.bubblewrap.cgroups import Cgroups
+from reproof.shared.sandbox.bubblewrap.layers import Layer
+from reproof.shared.sandbox.bubblewrap.trees import ONE_ROOT_USER, overlay_sources
+from reproof.shared.sandbox.interface import Limits
+from reproof.shared.sandbox.supervisor.protocol import supervisor_argv
+
+# Under /dev, which no snapshot holds.
+INBOX = "/dev/.inbox"
+_CGROUP = "/dev/.cgroup"
+# Enough for root to own its files as it does in a container. They mean nothing outside.
+_CAPABILITIES = ("CHOWN", "DAC_OVERRIDE", "FOWNER", "SETUID", "SETGID")
+_DEVICES = ("null", "zero", "full", "random", "urandom", "tty")
+_JOIN_CGROUPS = 'while [ "$1" != -- ]; do echo 0 >"$1" || exit; shift; done; shift; exec "$@"'
+
+
+def sandbox_options(
+    folder: Path, layer: Layer, trees: Sequence[Path], cgroups: Cgroups, *, network: bool
+) -> list[str]:
+    options = [*ONE_ROOT_USER, "--disable-userns", "--hostname", "sandbox"]
+    options += ["--as-pid-1", "--die-with-parent", "--new-session", "--chdir", "/"]
+    for capability in _CAPABILITIES:
+        options += ["--cap-add", f"CAP_{capability}"]
+    options += [*overlay_sources(trees), "--overlay", f"{folder}/upper", f"{folder}/work", "/"]
+    options += [*layer.mounts, "--proc", "/proc", "--dev", "/dev", *_private_devices(folder)]
+    if os.geteuid() == 0:
+        # The kernel lets the host's root write these whatever its capabilities.
+        for path in ("/proc/sys", "/proc/sysrq-trigger", "/proc/fs", "/proc/acpi", "/proc/scsi"):
+            options += ["--ro-bind-try", path, path]
+    options += ["--ro-bind", f"{folder}/inbox", INBOX]
+    for controller, group in cgroups.folders.items():
+        options += [
+            "--ro-bind",
+            str(group),
+            _CGROUP + ("" if cgroups.unified else f"/{controller}"),
+        ]
+    if network:
+        options.append("--share-net")
+        for path in ("/etc/resolv.conf", "/etc/hosts"):
+            options += ["--ro-bind-try", path, path]
+    path = layer.env.get("PATH", "")
+    return [*options, "--clearenv", "--setenv", "PATH", f"/usr/bin:/bin:/usr/local/bin:{path}"]
+
+
+class Launch:
+    def __init__(self, options: Sequence[str], cgroups: Cgroups, limits: Limits) -> None:
+        self.connection, inner = socket.socketpair()
+        info_read, info_write = os.pipe()
+        argv = [
+            *_default_signals(),
+            *("/bin/sh", "-c", _JOIN_CGROUPS, "sh", *map(str, cgroups.entrances), "--"),
+            *(shutil.which("bwrap") or "bwrap", "--info-fd", str(info_write), *options, "--"),
+            *supervisor_argv(_CGROUP, _process_ceiling(cgroups, limits)),
+        ]
+        started: Future[subprocess.Popen[bytes]] = Future()
+        self._parent = threading.Thread(
+            target=_parent, args=(argv, inner, info_write, started), name="bwrap", daemon=True
+        )
+        self._parent.start()
+        with os.fdopen(info_read, "rb") as info:
+            self._process = started.result()
+            report = info.read()
+        # With no report bubblewrap has failed, and the reason is waiting on the connection.
+        self.pid = int(json.loads(report)["child-pid"]) if report else self._process.pid
+
+    def kill(self) -> None:
+        """The kernel ends a namespace's other processes before its first, and bubblewrap last."""
+        if self._parent.is_alive():
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(self.pid, signal.SIGKILL)
+        self._parent.join(30)
+
+
+def _parent(
+    argv: list[str], inner: socket.socket, info: int, started: Future[subprocess.Popen[bytes]]
+) -> None:
+    """`--die-with-parent` follows the thread that forked, so that one must outlast the sandbox."""
+    try:
+        process = subprocess.Popen(
+            argv,
+            stdin=inner.fileno(),
+            stdout=inner.fileno(),
+            stderr=inner.fileno(),
+            pass_fds=[info],
+            env={"PATH": os.defpath},
+            start_new_session=True,
+        )
+    except OSError as error:
+        started.set_exception(error)
+        return
+    finally:
+        inner.close()
+        os.close(info)
+    started.set_result(process)
+    process.wait()
+
+
+def _default_signals() -> list[str]:
+    """A signal ignored here, as under nohup, would be ignored by every command."""
+    restored = {signal.SIGPIPE, signal.SIGXFSZ}
+    ignored = any(signal.getsignal(s) is signal.SIG_IGN for s in signal.valid_signals() - restored)
+    return ["env", "--default-signal"] if ignored else []
+
+
+def _private_devices(folder: Path) -> list[str]:
+    """Root owns the host's /dev/null, so a sandbox of root's could change its mode."""
+    if os.geteuid() != 0 or os.statvfs(folder).f_flag & os.ST_NODEV:
+        return []
+    options = []
+    with contextlib.suppress(PermissionError):
+        for name in _DEVICES:
+            os.mknod(folder / name, stat.S_IFCHR, Path("/dev", name).stat().st_rdev)
+            (folder / name).chmod(0o666)
+            options += ["--dev-bind", str(folder / name), f"/dev/{name}"]
+    return options
+
+
+def _process_ceiling(cgroups: Cgroups, limits: Limits) -> int | None:
+    """Holds a fork bomb between two polls. Before Linux 5.14 it counted across namespaces."""
+    release = tuple(map(int, re.findall(r"\d+", platform.release())[:2]))
+    return limits.processes * 2 if "pids" not in cgroups.folders and release >= (5, 14) else None

@@ -1,0 +1,58 @@
+"""Picks a back end by trying it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from reproof.shared.sandbox.bubblewrap.backend import BubblewrapBackend
+from reproof.shared.sandbox.bubblewrap.trial import try_bubblewrap
+from reproof.shared.sandbox.diagnosis import Diagnosis
+from reproof.shared.sandbox.docker.backend import DockerBackend
+from reproof.shared.sandbox.docker.trial import try_docker
+from reproof.shared.sandbox.interface import Backend, SandboxError
+from reproof.shared.settings import Settings
+
+__all__ = ["Choice", "Diagnosis", "choose_backend", "default_image", "diagnose"]
+
+# In order of preference.
+_BACKENDS: dict[str, tuple[Callable[[Settings], Diagnosis], Callable[[Settings], Backend]]] = {
+    "bubblewrap": (lambda settings: try_bubblewrap(settings.cache), BubblewrapBackend),
+    "docker": (lambda settings: try_docker(settings.docker_runtime), DockerBackend),
+}
+
+
+@dataclass(frozen=True)
+class Choice:
+    backend: Backend
+    reason: str
+
+
+def choose_backend(settings: Settings) -> Choice:
+    automatic = settings.sandbox == "auto"
+    failures: list[Diagnosis] = []
+    for name in _BACKENDS if automatic else [settings.sandbox]:
+        trial, make = _BACKENDS[name]
+        diagnosis = trial(settings)
+        if not diagnosis.usable:
+            failures.append(diagnosis)
+            continue
+        if not automatic:
+            why = "REPROOF_SANDBOX names it"
+        elif failures:
+            why = f"{failures[0].name} is not usable ({failures[0].detail})"
+        else:
+            why = "it is the fastest and works here"
+        try:
+            return Choice(make(settings), f"Using {name} because {why}: {diagnosis.detail}.")
+        except OSError as error:
+            raise SandboxError(f"cannot use the cache in {settings.cache}: {error}") from error
+    causes = " ".join(f"{d.name}: {d.detail}; {d.remedy}." for d in failures)
+    scope = "" if automatic else f" with REPROOF_SANDBOX={settings.sandbox}"
+    raise SandboxError(f"No usable sandbox{scope}. {causes}")
+
+
+def diagnose(settings: Settings) -> list[Diagnosis]:
+    return [trial(settings) for trial, _ in _BACKENDS.values()]
+
+
+def default_image(backend: Backend) -> str:
+    return "host" if backend.name == "bubblewrap" else "python:3.12"

@@ -1,0 +1,162 @@
+"""The Docker back end."""
+
+import hashlib
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from reproof.shared.sandbox.docker.sandbox import DockerSandbox, remove_container
+from reproof.shared.sandbox.docker.snapshots import HOST_LABEL, OWNER_LABEL, Snapshots, import_image
+from reproof.shared.sandbox.images.directory import pack_tree, tree_digest
+from reproof.shared.sandbox.images.engine import connect, engine_errors, inspect_image, pull
+from reproof.shared.sandbox.images.reference import (
+    DirectoryImage,
+    HostImage,
+    RegistryImage,
+    parse_reference,
+)
+from reproof.shared.sandbox.images.unpacking import parse_env
+from reproof.shared.sandbox.interface import (
+    Enforced,
+    Enforcement,
+    Image,
+    ImageUnavailableError,
+    Limits,
+    Sandbox,
+    SandboxError,
+    Snapshot,
+)
+from reproof.shared.sandbox.owners import Owners
+from reproof.shared.sandbox.supervisor.protocol import supervisor_argv
+from reproof.shared.settings import Settings
+
+# What package managers need, and KILL so that a timeout reaches processes of other users.
+_CAPABILITIES = ["CHOWN", "DAC_OVERRIDE", "FOWNER", "SETUID", "SETGID", "KILL"]
+_DIRECTORIES = "reproof-dir"
+
+
+class DockerBackend:
+    name = "docker"
+
+    def __init__(self, settings: Settings) -> None:
+        self._api = connect()
+        with engine_errors("the Docker engine does not describe itself"):
+            self._info = self._api.info()
+        self._runtime = settings.docker_runtime
+        self._locks = settings.cache / "docker"
+        self._locks.mkdir(parents=True, exist_ok=True)
+        self._owners = Owners(settings.cache)
+        self._snapshots = Snapshots(self._api, self._owners)
+
+    @property
+    def enforced(self) -> Enforced:
+        def held(feature: str) -> Enforcement:
+            return Enforcement.KERNEL if self._info.get(feature) else Enforcement.NONE
+
+        return Enforced(
+            time=Enforcement.POLLED,
+            memory=held("MemoryLimit"),
+            cpu=held("CpuCfsQuota"),
+            processes=held("PidsLimit"),
+            disk=Enforcement.POLLED,
+        )
+
+    def image(self, reference: str) -> Image:
+        match parse_reference(reference):
+            case HostImage():
+                raise ImageUnavailableError(
+                    "the host image needs the bubblewrap back end; "
+                    "on Docker name an image, such as python:3.12 or dir:PATH"
+                )
+            case DirectoryImage(path):
+                with engine_errors(f"cannot import {reference}", ImageUnavailableError):
+                    digest = tree_digest(path)
+                    return Image(reference, digest, self._import(path, digest))
+            case RegistryImage(name):
+                with self._lock(name):
+                    found = inspect_image(self._api, name) or pull(self._api, name)
+                return Image(reference, found["Id"], Snapshot(found["Id"]))
+
+    def start(self, snapshot: Snapshot, limits: Limits, *, network: bool = False) -> Sandbox:
+        image = inspect_image(self._api, snapshot.id)
+        if image is None:
+            raise SandboxError(f"snapshot {snapshot.id} is no longer on this host")
+        env = parse_env((image.get("Config") or {}).get("Env"))
+        depth = len(image["RootFS"].get("Layers") or ())
+        with engine_errors("cannot start a sandbox"):
+            config = self._container_config(image["Id"], limits, network=network)
+            created = self._api.create_container_from_config(config)  # type: ignore[no-untyped-call]
+            container = created["Id"]
+            try:
+                return DockerSandbox(
+                    self._api, self._snapshots, container, env, depth, limits, network=network
+                )
+            except BaseException:
+                remove_container(self._api, container)
+                raise
+
+    def find(self, key: str) -> Snapshot | None:
+        return self._snapshots.find(key)
+
+    def discard(self, snapshot: Snapshot) -> None:
+        self._snapshots.discard(snapshot)
+
+    def sweep(self) -> int:
+        with self._lock("the sweep"):
+            with engine_errors("cannot list sandboxes"):
+                label = f"{HOST_LABEL}={self._owners.host}"
+                containers = self._api.containers(all=True, filters={"label": label})
+            dead = [c["Id"] for c in containers if self._owners.is_dead(c["Labels"][OWNER_LABEL])]
+            for container in dead:
+                remove_container(self._api, container)
+            snapshots = self._snapshots.sweep()
+        self._owners.forget_dead()
+        return len(dead) + snapshots
+
+    def _import(self, path: Path, digest: str) -> Snapshot:
+        tag = digest.removeprefix("sha256:")
+        with self._lock(digest):
+            if found := inspect_image(self._api, f"{_DIRECTORIES}:{tag}"):
+                return Snapshot(found["Id"])
+            with tempfile.TemporaryFile(dir=self._locks) as tar:
+                pack_tree(path, tar)
+                return import_image(self._api, tar, _DIRECTORIES, tag, [])
+
+    def _container_config(self, image: str, limits: Limits, *, network: bool) -> Any:
+        """In the API's own terms: the library's helper would add the host's proxy passwords."""
+        host: dict[str, Any] = {
+            "AutoRemove": True,
+            "CapDrop": ["ALL"],
+            "CapAdd": _CAPABILITIES,
+            "Init": False,
+            "LogConfig": {"Type": "none"},
+            "Memory": limits.memory_mb << 20,
+            "MemorySwap": limits.memory_mb << 20,
+            "NetworkMode": "bridge" if network else "none",
+            "PidsLimit": limits.processes,
+            "Runtime": self._runtime or "",
+            "SecurityOpt": ["no-new-privileges"],
+            "ShmSize": limits.memory_mb << 20,
+        }
+        if not network:
+            host["ExtraHosts"] = ["sandbox:127.0.0.1"]
+        if self.enforced.cpu is Enforcement.KERNEL:
+            host["NanoCpus"] = int(min(max(limits.cpus, 0.01), self._info["NCPU"]) * 1e9)
+        return {
+            "Image": image,
+            "Entrypoint": supervisor_argv("/sys/fs/cgroup"),
+            "User": "0:0",
+            "WorkingDir": "/",
+            "Hostname": "sandbox",
+            "Healthcheck": {"Test": ["NONE"]},
+            "Labels": self._snapshots.labels,
+            # When its owner's connection drops, the supervisor's input ends and it exits.
+            "OpenStdin": True,
+            "StdinOnce": True,
+            "HostConfig": host,
+        }
+
+    def _lock(self, name: str) -> FileLock:
+        return FileLock(self._locks / f"{hashlib.sha256(name.encode()).hexdigest()}.lock")

@@ -1,0 +1,95 @@
+"""A running container."""
+
+import tempfile
+import time
+from collections.abc import Mapping
+from typing import IO, TYPE_CHECKING
+
+from reproof.shared.sandbox.archives import repack
+from reproof.shared.sandbox.docker.attachment import Attachment
+from reproof.shared.sandbox.docker.snapshots import Snapshots
+from reproof.shared.sandbox.images.engine import engine_errors
+from reproof.shared.sandbox.interface import Limits, SandboxError, Snapshot
+from reproof.shared.sandbox.supervisor.gauges import DiskGauge
+from reproof.shared.sandbox.supervisor.sandbox import SupervisedSandbox
+
+if TYPE_CHECKING:
+    from docker import APIClient
+
+
+class DockerSandbox(SupervisedSandbox):
+    def __init__(
+        self,
+        api: "APIClient",
+        snapshots: Snapshots,
+        container: str,
+        env: Mapping[str, str],
+        depth: int,
+        limits: Limits,
+        *,
+        network: bool,
+    ) -> None:
+        self._api = api
+        self._snapshots = snapshots
+        self._container = container
+        self._image_env = env
+        self._depth = depth
+        super().__init__(Attachment(api, container), env, limits)
+        try:
+            api.start(container)
+        except BaseException:
+            self.close()
+            raise
+        disk = DiskGauge(
+            limits.disk_mb, used=self._used, free=self._free, rest=0.5, free_is_cheap=False
+        )
+        self.boot([disk], with_network=network)
+
+    def put(self, archive: IO[bytes], directory: str) -> None:
+        script = 'mkdir -p -- "$1" && cd -- "$1" && chown 0:0 . && chmod u+rwx . && pwd -P'
+        with self._in_use(), tempfile.TemporaryFile() as parcel:
+            real = self._chore(f"unpack files into {directory}", script, directory)
+            # From the root, or the engine would refuse links that climb out of the folder.
+            repack(archive, parcel, prefix=real.removesuffix("\n"))
+            with engine_errors(f"cannot unpack files into {directory} in the sandbox"):
+                self._api.put_archive(self._container, "/", parcel)
+
+    def snapshot(self, key: str | None = None) -> Snapshot:
+        with self._in_use(), engine_errors("cannot snapshot the sandbox"):
+            return self._snapshots.save(self._container, self._depth, self._image_env, key)
+
+    def _used(self) -> int:
+        # The library's own calls for a size either omit it or also walk the whole image.
+        url = f"{self._api.base_url}/v{self._api.api_version}/containers/{self._container}/json"
+        with engine_errors("cannot measure the sandbox's files"):
+            response = self._api.get(url, params={"size": 1}, timeout=self._api.timeout)
+            response.raise_for_status()
+            return int(response.json().get("SizeRw") or 0)
+
+    def _free(self) -> int:
+        answer = self._chore("measure free space", "exec stat -f -c '%a %S' /")
+        try:
+            blocks, size = map(int, answer.split())
+        except ValueError:
+            raise SandboxError(f"cannot measure free space in the sandbox: {answer}") from None
+        return blocks * size
+
+    def _destroy(self) -> None:
+        remove_container(self._api, self._container)
+
+
+def remove_container(api: "APIClient", container: str) -> None:
+    """Returns when it is gone, even if the engine had already begun to remove it by itself."""
+    from docker.errors import APIError
+
+    deadline = time.monotonic() + 60
+    with engine_errors("cannot remove the sandbox's container"):
+        while True:
+            try:
+                return api.remove_container(container, v=True, force=True)
+            except APIError as error:
+                if error.status_code == 404:
+                    return None
+                if error.status_code != 409 or time.monotonic() > deadline:
+                    raise
+            time.sleep(0.02)

@@ -1,0 +1,80 @@
+"""A Docker engine as a source of images. The `docker` package is slow to import, so on demand."""
+
+import contextlib
+import os
+import time
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any
+
+from reproof.shared.sandbox.interface import ImageUnavailableError, SandboxError
+
+if TYPE_CHECKING:
+    from docker import APIClient
+
+_CONNECT_SECONDS = 10
+_CALL_SECONDS = 900
+_RATE_LIMIT_PAUSES = (5, 20, 60)
+
+
+def connect() -> "APIClient":
+    """To the engine that the `docker` command would use."""
+    import docker
+
+    address = os.environ.get("DOCKER_HOST")
+    with engine_errors(f"no Docker engine answers{f' at {address}' if address else ''}"):
+        api = docker.from_env(timeout=_CONNECT_SECONDS, max_pool_size=64).api
+    api.timeout = _CALL_SECONDS
+    return api
+
+
+@contextlib.contextmanager
+def engine_errors(context: str, kind: type[SandboxError] = SandboxError) -> Iterator[None]:
+    from docker.errors import APIError, DockerException
+    from urllib3.exceptions import HTTPError
+
+    try:
+        yield
+    except APIError as error:
+        raise kind(f"{context}: {error.explanation}") from error
+    except (DockerException, HTTPError, OSError) as error:
+        raise kind(f"{context}: {_first_cause(error)}") from error
+
+
+def inspect_image(api: "APIClient", name: str) -> dict[str, Any] | None:
+    from docker.errors import NotFound
+
+    with engine_errors(f"cannot look up image {name}"):
+        try:
+            return dict(api.inspect_image(name))  # type: ignore[no-untyped-call]
+        except NotFound:
+            return None
+
+
+def pull(api: "APIClient", name: str) -> dict[str, Any]:
+    def attempt() -> None:
+        with engine_errors(f"Docker cannot pull {name}", ImageUnavailableError):
+            for event in api.pull(name, stream=True, decode=True):
+                if "error" in event:
+                    raise ImageUnavailableError(f"Docker cannot pull {name}: {event['error']}")
+
+    despite_rate_limits(attempt)
+    if found := inspect_image(api, name):
+        return found
+    raise ImageUnavailableError(f"Docker pulled {name}, but no longer has it")
+
+
+def despite_rate_limits(fetch: Callable[[], None]) -> None:
+    for pause in _RATE_LIMIT_PAUSES:
+        try:
+            return fetch()
+        except ImageUnavailableError as error:
+            if "toomanyrequests" not in str(error).lower().replace(" ", ""):
+                raise
+        time.sleep(pause)
+    return fetch()
+
+
+def _first_cause(error: BaseException) -> str:
+    while cause := error.__cause__ or error.__context__:
+        error = cause
+    return (error.strerror if isinstance(error, OSError) else None) or str(error)

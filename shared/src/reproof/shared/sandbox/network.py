@@ -1,0 +1,85 @@
+"""The little of the host that an install phase sees: index addresses and CA certificates."""
+
+import os
+import re
+import ssl
+from pathlib import Path
+from urllib.parse import urlsplit, urlunsplit
+
+CA_PATH = "/dev/.ca-bundle.pem"
+CA_VARIABLES = dict.fromkeys(
+    (
+        "CURL_CA_BUNDLE",
+        "GIT_SSL_CAINFO",
+        "NODE_EXTRA_CA_CERTS",
+        "PIP_CERT",
+        "REQUESTS_CA_BUNDLE",
+        "SSL_CERT_FILE",
+    ),
+    CA_PATH,
+)
+
+_INDEXES = (
+    "PIP_INDEX_URL",
+    "PIP_EXTRA_INDEX_URL",
+    "PIP_FIND_LINKS",
+    "UV_INDEX",
+    "UV_INDEX_URL",
+    "UV_DEFAULT_INDEX",
+    "UV_EXTRA_INDEX_URL",
+    "NPM_CONFIG_REGISTRY",
+    "npm_config_registry",
+    "COREPACK_NPM_REGISTRY",
+    "YARN_NPM_REGISTRY_SERVER",
+    "YARN_REGISTRY",
+)
+_PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "http_proxy", "https_proxy", "all_proxy")
+_HOST_LISTS = ("PIP_TRUSTED_HOST", "UV_INSECURE_HOST", "NO_PROXY", "no_proxy")
+_CERTIFICATE = re.compile(
+    r"-----BEGIN CERTIFICATE-----[A-Za-z0-9+/=\s]+-----END CERTIFICATE-----", re.ASCII
+)
+
+
+def index_variables() -> dict[str, str]:
+    found = {name: os.environ.get(name, "") for name in _HOST_LISTS}
+    for name in _INDEXES:
+        addresses = (_index(word) for word in os.environ.get(name, "").split())
+        found[name] = " ".join(filter(None, addresses))
+    for name in _PROXIES:
+        if proxy := os.environ.get(name):
+            address = proxy if "://" in proxy else f"http://{proxy}"
+            found[name] = _public(address, ("http", "https", "socks5", "socks5h"))
+    return {name: value for name, value in found.items() if value}
+
+
+def ca_bundle() -> str:
+    """The host's trusted certificates, without any private key that shares a file with them."""
+    paths = {ssl.get_default_verify_paths().cafile, *map(os.environ.get, CA_VARIABLES)}
+    paths.add("/etc/ssl/certs/ca-certificates.crt")
+    certificates: list[str] = []
+    for path in sorted(filter(None, paths)):
+        try:
+            certificates += _CERTIFICATE.findall(Path(path).read_text(errors="replace"))
+        except OSError:
+            continue
+    return "\n".join(dict.fromkeys(certificates))
+
+
+def _index(word: str) -> str:
+    """uv lets an index be named, as in `name=https://...`."""
+    label = named.group() if (named := re.match(r"[\w.-]+=", word)) else ""
+    address = _public(word.removeprefix(label), ("http", "https"))
+    return address and label + address
+
+
+def _public(address: str, schemes: tuple[str, ...]) -> str:
+    """The address without its user, password and query, or nothing if it is a local path."""
+    try:
+        parts = urlsplit(address)
+        # An unescaped "/" in a password leaves part of it where the port should be.
+        _ = parts.port
+    except ValueError:
+        return ""
+    if parts.scheme not in schemes or not parts.hostname:
+        return ""
+    return urlunsplit((parts.scheme, parts.netloc.rpartition("@")[2], parts.path, "", ""))

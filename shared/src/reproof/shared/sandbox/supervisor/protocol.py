@@ -1,0 +1,119 @@
+"""What the host says to supervisor.sh, and how it reads the answer."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from importlib.resources import files
+
+from reproof.shared.sandbox.interface import Command, Limit, SandboxError
+
+TICK, CHECK, STOP, STOP_ALL, DONE = b".", b"c", b"k", b"K", b"d"
+
+_SCRIPT = files(__package__).joinpath("supervisor.sh").read_bytes()
+# Linux refuses one argument of 128 KiB. A longer script reaches its shell on descriptor 9.
+_LONGEST_ARGUMENT = 128 * 1024 - 1
+_READ_LONG_SCRIPT = b'eval "exec 9<&-; $(command -p cat <&9)"'
+
+
+def supervisor_argv(cgroup_mount: str, process_ceiling: int | None = None) -> list[str]:
+    """Reads the script from its input, so that it does not clutter a command's `ps`."""
+    loader = f'LC_ALL=C; IFS= read -r -N {len(_SCRIPT)} s; eval "$s"'
+    return ["bash", "--norc", "-pc", loader, "init", cgroup_mount, str(process_ceiling or "")]
+
+
+def greeting() -> bytes:
+    return _SCRIPT
+
+
+def request(token: bytes, command: Command, base_env: Mapping[str, str]) -> bytes:
+    env = {**base_env, **command.env}
+    for name in env:
+        if not name or "=" in name:
+            raise SandboxError(f"{name!r} cannot be the name of an environment variable")
+    if not command.shell:
+        raise SandboxError("a command needs a shell to run it")
+    script, long_script = _encode(command.script, "script"), b""
+    if len(script) > _LONGEST_ARGUMENT:
+        script, long_script = _READ_LONG_SCRIPT, script
+    arguments = [
+        *(_encode(f"{name}={value}", "environment") for name, value in env.items()),
+        *(_encode(word, "shell") for word in command.shell),
+        script,
+    ]
+    fields = [_encode(command.cwd, "working directory"), long_script, *arguments]
+    header = b"r%s %d\n" % (token, len(arguments))
+    return header + b"".join(b"%d\n%s" % (len(field), field) for field in fields)
+
+
+def _encode(text: str, part: str) -> bytes:
+    if "\0" in text:
+        raise SandboxError(f"a command's {part} cannot contain a NUL character")
+    try:
+        return text.encode(errors="surrogateescape")
+    except UnicodeEncodeError:
+        return text.encode(errors="surrogatepass")
+
+
+@dataclass(frozen=True)
+class Ending:
+    status: int
+    stopped: bool
+    limit: Limit | None
+
+
+class Transcript:
+    """One command's output, cut out from between its markers and held in bounded memory."""
+
+    def __init__(self, token: bytes, cap: int) -> None:
+        self.ending: Ending | None = None
+        self._token = token
+        self._cap = cap
+        self._begun = False
+        self._pending = b""
+        self._head = bytearray()
+        self._tail = bytearray()
+        self._total = 0
+
+    def feed(self, data: bytes) -> None:
+        self._pending += data
+        if not self._begun:
+            _, marker, rest = self._pending.partition(self._token + b" begin\n")
+            if not marker:
+                self._pending = self._pending[-2048:]
+                return
+            self._begun, self._pending = True, rest
+        at = self._pending.find(self._token)
+        # With no marker in sight, the last bytes may yet turn out to start one.
+        safe = at if at >= 0 else max(0, len(self._pending) - len(self._token))
+        self._keep(self._pending[:safe])
+        self._pending = self._pending[safe:]
+        if at >= 0 and (b"\n" in self._pending or len(self._pending) > 256):
+            self.ending = _parse_ending(self._pending.partition(b"\n")[0])
+
+    @property
+    def noise(self) -> str:
+        """What came before the command began, which is why a sandbox failed to start."""
+        return "" if self._begun else self._pending.decode(errors="replace").strip()
+
+    @property
+    def omitted(self) -> int:
+        return max(0, self._total - self._cap)
+
+    @property
+    def output(self) -> bytes:
+        cut = b"\n[... %d bytes omitted ...]\n" % self.omitted if self.omitted else b""
+        return bytes(self._head + cut + self._tail)
+
+    def _keep(self, data: bytes) -> None:
+        self._total += len(data)
+        room = self._cap // 2 - len(self._head)
+        self._head += data[:room]
+        self._tail += data[room:]
+        del self._tail[: max(0, len(self._tail) - (self._cap - self._cap // 2))]
+
+
+def _parse_ending(line: bytes) -> Ending:
+    try:
+        _, status, stopped, limit = line.decode().split()
+        return Ending(int(status), stopped == "1", None if limit == "none" else Limit(limit))
+    except ValueError:
+        raise ConnectionError("its supervisor's answer was garbled") from None

@@ -1,0 +1,190 @@
+"""The half of a sandbox that is the same on every back end: commands, their clock and limits."""
+
+import contextlib
+import secrets
+import threading
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from reproof.shared.sandbox import network
+from reproof.shared.sandbox.interface import (
+    Command,
+    Limit,
+    Limits,
+    Outcome,
+    OversizeError,
+    SandboxError,
+)
+from reproof.shared.sandbox.supervisor import protocol
+from reproof.shared.sandbox.supervisor.channel import Channel
+from reproof.shared.sandbox.supervisor.gauges import Gauge
+
+_POLL_SECONDS = 0.1
+_STOP_GRACE_SECONDS = 30
+_CHORE_SECONDS = 900
+_CHORE_PATH = "/usr/bin:/bin:/usr/local/bin"
+_DEFAULT_ENV = {
+    "PATH": "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
+    "HOME": "/root",
+}
+_NO_FILE = 44
+
+
+class SupervisedSandbox(ABC):
+    def __init__(self, channel: Channel, env: Mapping[str, str], limits: Limits) -> None:
+        self._channel = channel
+        self._env = {**_DEFAULT_ENV, **env}
+        self._limits = limits
+        self._gauges: Sequence[Gauge] = ()
+        self._polled_limit: Limit | None = None
+        self._closed = threading.Event()
+        self._closing = threading.Lock()
+        self._busy = threading.RLock()
+        self._measuring = threading.Lock()
+
+    @abstractmethod
+    def _destroy(self) -> None:
+        """End every process and drop the files. Called once."""
+
+    def boot(self, gauges: Sequence[Gauge], *, with_network: bool) -> None:
+        """Wait for the supervisor. A sandbox that fails to boot is closed."""
+        try:
+            self._exchange(Command("", 60, shell=("true",)), {}, 0, protocol.greeting())
+            if with_network:
+                self._env |= network.index_variables()
+                if bundle := network.ca_bundle():
+                    # /dev is in memory on both back ends, so no snapshot holds the file.
+                    script = f"cat >{network.CA_PATH} <<'.'\n{bundle}\n."
+                    self._chore("copy the CA bundle", script)
+                    self._env |= network.CA_VARIABLES
+        except BaseException:
+            self.close()
+            raise
+        self._gauges = gauges
+        threading.Thread(target=self._watch, name="sandbox-gauges", daemon=True).start()
+
+    def run(self, command: Command) -> Outcome:
+        if not command.timeout > 0:
+            raise SandboxError(f"a command's timeout must be positive, not {command.timeout}")
+        with self._in_use():
+            outcome = self._exchange(command, self._env, self._limits.output_bytes)
+            with self._measuring:
+                limit = next(filter(None, (gauge.settle() for gauge in self._gauges)), None)
+                if limit:
+                    self._channel.send(protocol.STOP_ALL)
+                limit, self._polled_limit = self._polled_limit or limit, None
+            return replace(outcome, limit=outcome.limit or limit)
+
+    def get(self, path: str, max_bytes: int) -> bytes | None:
+        # Read from inside, where a link can only lead to the sandbox's own files.
+        script = f'[[ -f $1 ]] || exit {_NO_FILE}; exec head -c "$2" -- "$1" 2>/dev/null'
+        with self._in_use():
+            outcome = self._script(script, (path, str(max_bytes + 1)), max_bytes + 1)
+        if outcome.exit_code == _NO_FILE:
+            return None
+        if outcome.exit_code != 0:
+            raise SandboxError(f"cannot read {path} in the sandbox")
+        if len(outcome.output) > max_bytes:
+            raise OversizeError(f"{path} in the sandbox is larger than {max_bytes} bytes")
+        return outcome.output
+
+    def close(self) -> None:
+        with self._closing:
+            if not self._closed.is_set():
+                self._closed.set()
+                try:
+                    self._destroy()
+                finally:
+                    self._channel.close()
+
+    @contextlib.contextmanager
+    def _in_use(self) -> Iterator[None]:
+        """One call at a time. Whatever a concurrent `close` breaks is reported as that."""
+        with self._busy:
+            self._require_open()
+            try:
+                yield
+            except OSError as error:
+                self._require_open()
+                raise SandboxError(f"the sandbox failed: {error}") from error
+
+    def _require_open(self) -> None:
+        if self._closed.is_set():
+            raise SandboxError("the sandbox is closed")
+
+    def _chore(self, purpose: str, script: str, *arguments: str) -> str:
+        """Run a script of Reproof's own, which must succeed."""
+        outcome = self._script(script, arguments, 4096)
+        if outcome.exit_code != 0:
+            cause = f"it reached its {outcome.limit} limit" if outcome.limit else outcome.text
+            raise SandboxError(f"cannot {purpose} in the sandbox: {cause.strip()}")
+        return outcome.text
+
+    def _script(self, script: str, arguments: Sequence[str], cap: int) -> Outcome:
+        shell = ("bash", "-c", 'script=${!#}; eval "$script"', "bash", *arguments)
+        command = Command(script, _CHORE_SECONDS, shell=shell)
+        outcome = self._exchange(command, {"PATH": f"{_CHORE_PATH}:{self._env['PATH']}"}, cap)
+        # A background process hit it, and the user's next command is the one to say so.
+        self._polled_limit = self._polled_limit or outcome.limit
+        return outcome
+
+    def _exchange(
+        self, command: Command, env: Mapping[str, str], cap: int, preamble: bytes = b""
+    ) -> Outcome:
+        token = secrets.token_hex(16).encode()
+        request = protocol.request(token, command, env)
+        transcript = protocol.Transcript(token, cap)
+        began = time.monotonic()
+        try:
+            self._channel.send(preamble + request)
+            ending, late = self._follow(transcript, began, command.timeout)
+            self._channel.send(protocol.DONE)
+        except OSError as error:
+            self._require_open()
+            with contextlib.suppress(OSError):
+                transcript.feed(self._channel.receive(0.1))
+            self.close()
+            raise SandboxError(f"the sandbox failed: {transcript.noise or error}") from error
+        except BaseException:
+            # Interrupted halfway, the two sides no longer agree on whose turn it is.
+            self.close()
+            raise
+        return Outcome(
+            exit_code=None if ending.stopped or late else ending.status,
+            output=transcript.output,
+            omitted_bytes=transcript.omitted,
+            limit=ending.limit or (Limit.TIME if late else None),
+            seconds=time.monotonic() - began,
+        )
+
+    def _follow(
+        self, transcript: protocol.Transcript, began: float, timeout: float
+    ) -> tuple[protocol.Ending, bool]:
+        """Tick until the command ends: often at first, so that short commands return at once."""
+        next_tick, next_check, late = began + 0.001, began + _POLL_SECONDS, False
+        while transcript.ending is None:
+            self._require_open()
+            now = time.monotonic()
+            if now > began + timeout + _STOP_GRACE_SECONDS:
+                raise ConnectionError("its supervisor does not answer")
+            if now >= next_tick:
+                order = protocol.TICK
+                if now >= next_check:
+                    next_check = now + _POLL_SECONDS
+                    late = now >= began + timeout
+                    order = protocol.STOP if late else protocol.CHECK
+                self._channel.offer(order)
+                next_tick = now + min(max((now - began) / 32, 0.0009), 0.025)
+            transcript.feed(self._channel.receive(max(next_tick - now, 0.0001)))
+        return transcript.ending, late
+
+    def _watch(self) -> None:
+        """Runs between commands too, since background processes do."""
+        while not self._closed.wait(_POLL_SECONDS):
+            # A failed measurement is repeated after the command, where it can be reported.
+            with self._measuring, contextlib.suppress(OSError, SandboxError):
+                if limit := next(filter(None, (gauge.poll() for gauge in self._gauges)), None):
+                    self._polled_limit = limit
+                    self._channel.send(protocol.STOP_ALL)
