@@ -47,7 +47,8 @@ def remove_tree(folder: Path) -> None:
 
 
 def _copy(source_mount: list[str], target: Path) -> None:
-    mounts = [*source_mount, "--bind", str(target), "/to"]
+    # The C library sets some modes through /proc.
+    mounts = [*source_mount, "--bind", str(target), "/to", "--proc", "/proc"]
     done = _confined(mounts, ["cp", "-a", "--reflink=auto", "/from/.", "/to"])
     lines = done.stderr.splitlines()
     vanished = [

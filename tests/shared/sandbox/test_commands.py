@@ -1,0 +1,125 @@
+"""The contract: running commands."""
+
+import signal
+import subprocess
+
+import pytest
+
+from reproof.shared.sandbox.interface import Limit, SandboxError
+from tests.shared.sandbox.steps import output, run, sleepers
+
+
+def test_a_command_reads_as_it_would_under_bash(sandbox):
+    for script in (
+        "echo out; echo err >&2; printf last; exit 3",
+        "true\nno-such-program",
+        "echo \"$0 $# $(cat)\" '$HOME `id` \\ \x01\x7f é'; echo again >/dev/stdout",
+        "if",
+        "",
+    ):
+        real = subprocess.run(
+            ["bash", "-c", script], input=b"", stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+        )
+        outcome = run(sandbox, script)
+        assert (outcome.exit_code, outcome.output) == (real.returncode, real.stdout)
+
+
+def test_directory_environment_and_shell_belong_to_one_command(sandbox):
+    env = {"ODD": "a b\n'$(c)'", "not.a.name": "kept", "EMPTY": ""}
+    script = "pwd; printenv ODD not.a.name EMPTY; export MORE=1"
+    assert output(sandbox, script, cwd="/tmp", env=env) == "/tmp\na b\n'$(c)'\nkept\n\n"
+    assert output(sandbox, "pwd; echo $ODD$MORE") == "/\n\n"
+    output(sandbox, "echo 'export LOGIN=yes' >~/.bash_profile")
+    assert output(sandbox, "echo $LOGIN", shell=("bash", "-lc")) == "yes\n"
+    assert output(sandbox, "print(6 * 7)", shell=("python", "-c")) == "42\n"
+
+
+def test_a_command_that_cannot_start_fails_and_leaves_the_sandbox_usable(sandbox):
+    lost = run(sandbox, "echo ran", cwd="/no/such folder")
+    assert lost.exit_code == 1
+    assert lost.text == "cannot enter the working directory /no/such folder\n"
+    assert run(sandbox, "true", shell=("no-such-shell", "-c")).exit_code == 127
+    with pytest.raises(SandboxError, match="NUL"):
+        run(sandbox, "echo \0")
+    with pytest.raises(SandboxError, match="environment variable"):
+        run(sandbox, "true", env={"A=B": "c"})
+    assert output(sandbox, "echo fine") == "fine\n"
+
+
+@pytest.mark.parametrize("shell", ["bash", "sh"])
+def test_a_script_may_be_longer_than_any_argument(sandbox, shell):
+    script = f"wc -c <<'END'\n{'é' * 1_500_000}\nEND\ncat; echo $0; exit 4"
+    outcome = run(sandbox, script, shell=(shell, "-c"))
+    assert (outcome.exit_code, outcome.text) == (4, f"3000001\n{shell}\n")
+
+
+def test_no_signal_is_ignored_even_if_the_owner_ignores_it(start):
+    before = signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    try:
+        sandbox = start()
+    finally:
+        signal.signal(signal.SIGHUP, before)
+    masks = output(sandbox, "exec grep -E 'SigIgn|SigBlk' /proc/self/status").split()[1::2]
+    assert [int(mask, 16) for mask in masks] == [0, 0]
+    assert run(sandbox, "kill -INT $$").exit_code == 130
+
+
+def test_binary_output_arrives_unchanged(sandbox):
+    script = "import sys; sys.stdout.buffer.write(bytes(range(256)) * 2000)"
+    assert run(sandbox, script, shell=("python", "-c")).output == bytes(range(256)) * 2000
+
+
+def test_long_output_keeps_its_head_and_tail(start):
+    sandbox = start(output_bytes=1000)
+    whole = "".join(f"{n}\n" for n in range(1, 100_001))
+    outcome = run(sandbox, "seq 100000")
+    assert outcome.omitted_bytes == len(whole) - 1000
+    cut = f"\n[... {outcome.omitted_bytes} bytes omitted ...]\n"
+    assert outcome.text == whole[:500] + cut + whole[-500:]
+    endless = run(sandbox, "cat /dev/zero", timeout=0.5)
+    assert (endless.limit, endless.exit_code) == (Limit.TIME, None)
+    assert len(endless.output) < 1100 < endless.omitted_bytes
+    assert output(sandbox, "echo next") == "next\n"
+
+
+def test_a_timeout_kills_all_that_the_command_started_and_nothing_older(sandbox):
+    output(sandbox, "sleep 100 & (sleep 0.3; sleep 101 & (sleep 102 &); wait) &")
+    script = "echo begun; setsid sleep 200 & (setsid env -i sleep 201 &); trap '' TERM; sleep 202"
+    outcome = run(sandbox, script, timeout=1.5)
+    assert (outcome.exit_code, outcome.limit, outcome.text) == (None, Limit.TIME, "begun\n")
+    assert sleepers(sandbox) == ["100", "101", "102"]
+
+
+def test_being_killed_is_not_a_timeout(sandbox):
+    for script in ("exit 137", "kill -9 $$"):
+        outcome = run(sandbox, script)
+        assert (outcome.exit_code, outcome.limit, outcome.output) == (137, None, b"")
+
+
+def test_a_background_child_neither_holds_up_its_step_nor_leaks_into_the_next(sandbox):
+    child = "until [ -e /go ]; do sleep 0.02; done; seq 100000 && touch /survived"
+    assert output(sandbox, f"({child}) & echo first") == "first\n"
+    second = "touch /go; until [ -e /survived ]; do sleep 0.02; done; echo second"
+    assert output(sandbox, second) == "second\n"
+    assert run(sandbox, "yes &").succeeded
+    assert output(sandbox, f"echo third #{'x' * 500_000}") == "third\n"
+
+
+def test_a_server_lives_on_between_commands(sandbox):
+    output(sandbox, "echo served >/tmp/page; python -m http.server -b 127.0.0.1 -d /tmp 8000 &")
+    fetch = (
+        "exec 3<>/dev/tcp/localhost/8000 && printf 'GET /page HTTP/1.0\\n\\n' >&3 && tail -1 <&3"
+    )
+    assert output(sandbox, f"until ({fetch}) 2>/dev/null; do sleep 0.05; done") == "served\n"
+
+
+def test_no_signal_from_a_step_ends_the_sandbox(sandbox):
+    for script in (
+        "kill -9 $PPID",
+        "for n in $(seq 64); do kill -$n 1; done",
+        "kill -9 -1; seq 100000 >/dev/stdout",
+        "kill -STOP -1",
+        "trap '' TERM; kill 0",
+    ):
+        assert output(sandbox, f"{script}; echo after").endswith("after\n")
+        assert output(sandbox, "echo next") == "next\n"
