@@ -81,9 +81,9 @@ def private_engine():
                     fcntl.flock(users, fcntl.LOCK_UN)
 
 
-def import_rootfs(engine, rootfs):
+def import_rootfs(engine, rootfs, name=None):
     """The tag of `rootfs` as an image."""
-    tag = f"reproof-test:{rootfs.name}"
+    tag = f"reproof-test:{name or rootfs.name}"
     with FileLock(CACHE / "import.lock"), engine.client() as client:
         if not client.images.list(tag):
             with subprocess.Popen(["tar", "-cC", rootfs, "."], stdout=subprocess.PIPE) as tar:
@@ -150,5 +150,7 @@ def _stop():
         # Each test has a home of its own, so nothing will ask for their snapshots again.
         with contextlib.suppress(OSError), engine.client() as client:
             client.images.prune({"dangling": False, "label": "reproof.host"})
+            for image in client.images.list("reproof-dir"):
+                client.images.remove(image.id, force=True)
         os.kill(engine.pid, signal.SIGTERM)
         wait_until(lambda: not _running(), "dockerd to stop")

@@ -40,7 +40,8 @@ def test_a_quick_command_that_overfills_the_disk_is_caught(start):
 
 
 def test_a_command_that_keeps_writing_is_stopped(start):
-    script = "mkdir /shut; exec >/shut/log; chmod 0 /shut; while sleep 0.02; do head -c 1M /dev/zero; done"
+    script = "mkdir /shut; exec >/shut/log; chmod 0 /shut; "
+    script += "while sleep 0.02; do head -c 1M /dev/zero; done"
     outcome = run(start(disk_mb=10), script, timeout=30)
     assert (outcome.limit, outcome.exit_code) == (Limit.DISK, None)
 

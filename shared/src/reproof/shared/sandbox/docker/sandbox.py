@@ -9,7 +9,7 @@ from reproof.shared.sandbox.archives import repack
 from reproof.shared.sandbox.docker.attachment import Attachment
 from reproof.shared.sandbox.docker.snapshots import Snapshots
 from reproof.shared.sandbox.images.engine import engine_errors
-from reproof.shared.sandbox.interface import Limits, SandboxError, Snapshot
+from reproof.shared.sandbox.interface import Limits, Snapshot
 from reproof.shared.sandbox.supervisor.gauges import DiskGauge
 from reproof.shared.sandbox.supervisor.sandbox import SupervisedSandbox
 
@@ -66,12 +66,12 @@ class DockerSandbox(SupervisedSandbox):
             response.raise_for_status()
             return int(response.json().get("SizeRw") or 0)
 
-    def _free(self) -> int:
-        answer = self._chore("measure free space", "exec stat -f -c '%a %S' /")
+    def _free(self) -> int | None:
+        answer = self._script("exec stat -f -c '%a %S' /", (), 4096).text
         try:
             blocks, size = map(int, answer.split())
         except ValueError:
-            raise SandboxError(f"cannot measure free space in the sandbox: {answer}") from None
+            return None
         return blocks * size
 
     def _destroy(self) -> None:

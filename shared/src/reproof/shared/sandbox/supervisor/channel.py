@@ -13,15 +13,17 @@ class Channel:
         self._connection = connection
         # A socket has one timeout for both directions, and a request must not be split by an order.
         self._turn = threading.Lock()
+        # Locks are not fair: senders queue, or the loop that ticks and receives could starve one.
+        self._queue = threading.Lock()
 
     def send(self, data: bytes) -> None:
-        with self._turn:
+        with self._queue, self._turn:
             self._connection.settimeout(_SEND_SECONDS)
             self._connection.sendall(data)
 
     def offer(self, order: bytes) -> None:
         """Send a one-byte order unless the supervisor is behind with earlier ones."""
-        with self._turn:
+        with self._queue, self._turn:
             self._connection.settimeout(0.001)
             try:
                 self._connection.send(order)

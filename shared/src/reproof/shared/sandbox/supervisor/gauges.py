@@ -26,11 +26,11 @@ class DiskGauge:
         limit_mb: int,
         *,
         used: Callable[[], int],
-        free: Callable[[], int],
+        free: Callable[[], int | None],
         rest: float,
         free_is_cheap: bool,
     ) -> None:
-        """Unless `free_is_cheap`, `free` is asked only between commands."""
+        """Unless `free_is_cheap`, `free` is asked only between commands. None means unknown."""
         self._limit = limit_mb << 20
         self._measure_used = used
         self._measure_free = free
@@ -42,22 +42,26 @@ class DiskGauge:
 
     def poll(self) -> Limit | None:
         before = self._used
-        self._update(self._measure_free() if self._free_is_cheap else self._free)
+        if (self._free_is_cheap and self._free_space_moved()) or time.monotonic() >= self._due:
+            self._measure()
         # A sandbox that is full but not growing may still run the command that makes room.
         return Limit.DISK if self._used > max(self._limit, before) else None
 
     def settle(self) -> Limit | None:
-        self._update(self._measure_free())
+        if self._free_space_moved() or self._used > self._limit or time.monotonic() >= self._due:
+            self._measure()
         return Limit.DISK if self._used > self._limit else None
 
-    def _update(self, free: int | None) -> None:
+    def _free_space_moved(self) -> bool:
+        """In either direction, since others' deletions can hide this sandbox's writes."""
+        free, room = self._measure_free(), max(self._limit - self._used, 1)
+        if free is not None and self._free is not None and abs(free - self._free) * 4 < room:
+            return False
+        self._free = free
+        return True
+
+    def _measure(self) -> None:
         began = time.monotonic()
-        if free is None or self._free is None:
-            moved = free != self._free
-        else:
-            # In either direction, since others' deletions can hide this sandbox's writes.
-            moved = free != self._free and abs(free - self._free) * 4 >= self._limit - self._used
-        if moved or began >= self._due:
-            self._free, self._used = free, self._measure_used()
-            ended = time.monotonic()
-            self._due = ended + max(self._rest, (ended - began) * _REST_FACTOR)
+        self._used = self._measure_used()
+        ended = time.monotonic()
+        self._due = ended + max(self._rest, (ended - began) * _REST_FACTOR)
