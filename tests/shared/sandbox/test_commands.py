@@ -119,6 +119,7 @@ def test_no_signal_from_a_step_ends_the_sandbox(sandbox):
         "for n in $(seq 64); do kill -$n 1; done",
         "kill -9 -1; seq 100000 >/dev/stdout",
         "kill -STOP -1",
+        "kill -TERM -1",
         "trap '' TERM; kill 0",
     ):
         assert output(sandbox, f"{script}; echo after").endswith("after\n")

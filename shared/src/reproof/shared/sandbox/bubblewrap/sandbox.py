@@ -15,8 +15,8 @@ from reproof.shared.sandbox.supervisor.channel import Channel
 from reproof.shared.sandbox.supervisor.gauges import DiskGauge, Gauge
 from reproof.shared.sandbox.supervisor.sandbox import SupervisedSandbox
 
-# The kernel's mount options hold about 229 layers.
-MOST_LAYERS = 128
+# The kernel's mount options hold about 229 layers, and each one slows a start.
+MOST_LAYERS = 64
 # With one user mapped, tar cannot restore owners and apt cannot drop to its own user.
 _ONE_USER_ENV = {"TAR_OPTIONS": "--no-same-owner"}
 _APT_CONFIG = 'APT::Sandbox::User "root";\n'

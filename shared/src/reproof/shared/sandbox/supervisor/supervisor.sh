@@ -6,7 +6,7 @@
 #   K  kill everything                  d  the host has seen the end marker
 #
 # Commands write to a pipe (3 reads it, 4 writes it) that a `cat`, the relay, copies to the host.
-# Markers go through the same pipe, so they cannot overtake output. All that stops a command uses
+# The end marker goes through that pipe, so it cannot overtake output. All that stops a command uses
 # builtins, because it must work when no process can be forked.
 # $1: where the sandbox's cgroup is mounted. $2: a ceiling on processes, or nothing.
 
@@ -22,8 +22,14 @@ trap : INT
 declare -A earlier
 memory_hits=0 process_hits=0
 
+# A relay that dies loses the bytes in its hands, so it ignores all that `pkill` is likely to send.
+copy_pipe() {
+  trap '' HUP INT QUIT TERM USR1 USR2
+  exec "$cat" <&3 3<&- 4>&-
+}
+
 start_relay() {
-  "$cat" <&3 3<&- 4>&- &
+  copy_pipe &
   relay=$!
 }
 
@@ -46,7 +52,7 @@ retire_pipe() {
   kill -9 "$relay"
   wait "$relay"
   exec 4>&-
-  "$cat" <&3 3<&- >/dev/null &
+  copy_pipe >/dev/null &
   open_pipe
 }
 
@@ -128,12 +134,12 @@ kill_everything() {
 }
 
 run() {
-  local path order command status= limit=none stopped=0 unsent=0
+  local path order command status= limit=none stopped=0 unsent=0 reusable=0
   read_request
   revive_relay
   earlier=()
   for path in /proc/[0-9]*; do earlier[${path#/proc/}]=1; done
-  printf '%s begin\n' "$token" >&4
+  printf '%s begin\n' "$token"
   # Job control gives the command a process group of its own, and leaves SIGINT and SIGQUIT alone.
   set -m
   become_command &
@@ -152,13 +158,15 @@ run() {
       wait "$command"
       status=$? unsent=1
       read_counters && kill_command
+      # With only this process and the relay left, nothing can follow the marker into the pipe.
+      set -- /proc/[0-9]*
+      (($# == 2)) && kill -0 "$relay" && reusable=1
     fi
-    revive_relay && [[ $status ]] && unsent=1
+    revive_relay && [[ $status ]] && unsent=1 reusable=0
     ((unsent)) && printf '%s %s %s %s\n' "$token" "$status" "$stopped" "$limit" >&4
     unsent=0
   done
-  set -- /proc/[0-9]*
-  (($# > 2)) && retire_pipe
+  ((reusable)) || retire_pipe
 }
 
 open_pipe
