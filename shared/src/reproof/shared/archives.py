@@ -1,0 +1,111 @@
+"""Folders as tar blobs. Equal content packs to equal bytes, so it is stored and installed once."""
+
+import io
+import os
+import stat
+import tarfile
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+from reproof.shared.blobs import MAX_BLOB_BYTES, Blob, Uploader
+from reproof.shared.errors import InputError
+
+MAX_MEMBERS = 500_000
+# One fixed time for every file: 2000-01-01, since zip (and so a wheel) has no date before 1980.
+_MODIFIED = 946_684_800
+
+
+@dataclass(frozen=True)
+class File:
+    name: str
+    content: bytes | Path
+    executable: bool = False
+
+
+@dataclass(frozen=True)
+class Link:
+    """Stored as a link and never followed: it resolves inside the sandbox, or not at all."""
+
+    name: str
+    target: str
+
+
+@dataclass(frozen=True)
+class Folder:
+    name: str
+
+
+Member = File | Link | Folder
+
+
+def member(path: Path, name: str) -> Member | None:
+    """What is at `path`, or None for a socket, pipe or device."""
+    mode = path.lstat().st_mode
+    if stat.S_ISLNK(mode):
+        return Link(name, os.readlink(path))  # noqa: PTH115 - Path would normalise the target
+    if stat.S_ISDIR(mode):
+        return Folder(name)
+    return File(name, path, bool(mode & stat.S_IXUSR)) if stat.S_ISREG(mode) else None
+
+
+def walk(folder: Path, prefix: str = "") -> Iterator[Member]:
+    """All that a folder holds, in name order, except bytecode: it could outvote its source."""
+    pending = [(folder, prefix)]
+    while pending:
+        parent, parent_name = pending.pop()
+        for path in sorted(parent.iterdir()):
+            if path.name != "__pycache__" and (found := member(path, parent_name + path.name)):
+                yield found
+                if isinstance(found, Folder):
+                    pending.append((path, f"{found.name}/"))
+
+
+def store_archive(members: Iterable[Member], uploader: Uploader) -> Blob:
+    with tempfile.TemporaryFile() as file:
+        try:
+            _pack(members, file)
+        except OSError as error:
+            raise InputError(f"cannot pack {error.filename or 'input'}: {error.strerror}") from None
+        file.seek(0)
+        return uploader.put(file)
+
+
+def archive_of(files: Mapping[str, bytes]) -> IO[bytes]:
+    """A small archive in memory, ready for `Sandbox.put`."""
+    archive = io.BytesIO()
+    _pack((File(name, content) for name, content in files.items()), archive)
+    archive.seek(0)
+    return archive
+
+
+def _pack(members: Iterable[Member], file: IO[bytes]) -> None:
+    with tarfile.open(fileobj=file, mode="w", format=tarfile.GNU_FORMAT) as tar:
+        for count, entry in enumerate(members, 1):
+            if count > MAX_MEMBERS:
+                raise InputError(f"a folder holds more than the limit of {MAX_MEMBERS:,} files")
+            info = tarfile.TarInfo(entry.name)
+            info.mtime, info.mode = _MODIFIED, 0o755
+            match entry:
+                case Folder():
+                    info.type = tarfile.DIRTYPE
+                    tar.addfile(info)
+                case Link():
+                    info.type, info.linkname = tarfile.SYMTYPE, entry.target
+                    tar.addfile(info)
+                case File():
+                    _add_file(tar, info, entry)
+
+
+def _add_file(tar: tarfile.TarFile, info: tarfile.TarInfo, entry: File) -> None:
+    content = entry.content
+    with io.BytesIO(content) if isinstance(content, bytes) else content.open("rb") as source:
+        info.size = source.seek(0, os.SEEK_END)
+        info.mode = 0o755 if entry.executable else 0o644
+        if tar.offset + info.size > MAX_BLOB_BYTES:
+            limit = MAX_BLOB_BYTES >> 30
+            raise InputError(f"{entry.name} takes its folder past the limit of {limit} GiB")
+        source.seek(0)
+        tar.addfile(info, source)

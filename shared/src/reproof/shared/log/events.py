@@ -1,0 +1,91 @@
+"""What an event is, and the text it is stored as."""
+
+import builtins
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, ClassVar, TypeVar
+
+from reproof.shared.blobs import blobs_in
+from reproof.shared.errors import ReproofError
+from reproof.shared.values import Value
+
+
+class Event(Value):
+    """A fact, named in the past tense. The class's name is stored, so it can never change.
+
+    A new field needs a default. For any other change, raise `schema_version` and extend `upcast`.
+    """
+
+    schema_version: ClassVar[int] = 1
+
+    @classmethod
+    def upcast(cls, schema_version: int, data: dict[str, Any]) -> dict[str, Any]:
+        """Turn data of the given schema version into the next one's."""
+        raise NotImplementedError(f"{cls.__name__} has no step from version {schema_version}")
+
+
+EventT = TypeVar("EventT", bound=Event)
+
+
+def canonical(document: object) -> str:
+    """Sorted, compact and ASCII, so that NUL and lone surrogates suit any database.
+
+    Hashes cover the stored text and nothing serialises it again, so RFC 8785 would add only its
+    refusals (of integers from 2^53, for one).
+    """
+    return json.dumps(document, sort_keys=True, separators=(",", ":"), allow_nan=False)
+
+
+def encode(job_id: str, version: int, at: datetime, event: Event) -> str:
+    """The body names its own place and blobs, so that it verifies with no knowledge of its type."""
+    return canonical(
+        {
+            "job_id": job_id,
+            "version": version,
+            "at": at.isoformat(timespec="microseconds"),
+            "type": type(event).__name__,
+            "schema": event.schema_version,
+            "data": event.model_dump(mode="json"),
+            "blobs": sorted(set(blobs_in(event))),
+        }
+    )
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One row of the log."""
+
+    position: int
+    job_id: str
+    version: int
+    type: str
+    body: str
+    stream_hash: str
+    log_hash: str
+
+    def decode(self, types: Mapping[str, builtins.type[EventT]]) -> tuple[datetime, EventT]:
+        event_type = types[self.type]
+        try:
+            body = json.loads(self.body)
+            if body["schema"] > event_type.schema_version:
+                raise ReproofError(f"event {self.position} is from a newer Reproof; upgrade")
+            data = body["data"]
+            for version in range(body["schema"], event_type.schema_version):
+                data = event_type.upcast(version, data)
+            # Fields that a later release added are passed over, so that releases can overlap.
+            event = event_type.model_validate(data, extra="ignore")
+            return datetime.fromisoformat(body["at"]), event
+        except (ValueError, KeyError, TypeError) as error:
+            raise self._unreadable() from error
+
+    def as_json(self) -> dict[str, Any]:
+        hashes = {"stream_hash": self.stream_hash, "log_hash": self.log_hash}
+        try:
+            return {"position": self.position, **json.loads(self.body), **hashes}
+        except (ValueError, TypeError) as error:
+            raise self._unreadable() from error
+
+    def _unreadable(self) -> ReproofError:
+        return ReproofError(f"event {self.position} is unreadable; run `reproof audit verify`")

@@ -1,0 +1,100 @@
+"""Appending to the log and reading from it."""
+
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from sqlalchemy import ColumnElement, Connection, bindparam, select
+
+from reproof.shared.errors import ReproofError
+from reproof.shared.log.chain import ORIGIN, link
+from reproof.shared.log.database import Database
+from reproof.shared.log.events import Entry, Event, EventT, encode
+from reproof.shared.log.tables import events, head
+
+Projection = Callable[[Connection, Entry, datetime, Event], None]
+"""Keeps tables in step with an event, in the transaction that appends it."""
+
+_PAGE = 2000
+_LOCK_HEAD = select(head.c.position, head.c.log_hash).with_for_update()
+_STREAM_END = (
+    select(events.c.version, events.c.stream_hash)
+    .where(events.c.job_id == bindparam("job_id"))
+    .order_by(events.c.version.desc())
+    .limit(1)
+)
+
+
+@dataclass(frozen=True)
+class Head:
+    position: int
+    log_hash: str
+
+
+class Transaction:
+    """Holds the log's one write lock, so what it reads stays true until it commits."""
+
+    def __init__(self, connection: Connection, projection: Projection) -> None:
+        self.connection = connection
+        self._projection = projection
+        row = connection.execute(_LOCK_HEAD).first()
+        if row is None:
+            raise ReproofError("the log's head is missing; run `reproof audit rebuild`")
+        self._head = Head(*row)
+
+    def append(self, job_id: str, *new: Event) -> None:
+        if not new:
+            return
+        end = self.connection.execute(_STREAM_END, {"job_id": job_id}).first()
+        version, stream_hash = end or (0, ORIGIN)
+        position, log_hash = self._head.position, self._head.log_hash
+        at = datetime.now(UTC)
+        entries = []
+        for event in new:
+            position, version = position + 1, version + 1
+            body = encode(job_id, version, at, event)
+            stream_hash = link(stream_hash, body)
+            log_hash = link(log_hash, stream_hash)
+            name = type(event).__name__
+            entries.append(Entry(position, job_id, version, name, body, stream_hash, log_hash))
+        self._head = Head(position, log_hash)
+        self.connection.execute(events.insert(), [vars(entry) for entry in entries])
+        self.connection.execute(head.update(), vars(self._head))
+        for entry, event in zip(entries, new, strict=True):
+            self._projection(self.connection, entry, at, event)
+
+
+class Log:
+    def __init__(self, database: Database, projection: Projection) -> None:
+        self.database = database
+        self._projection = projection
+
+    @contextmanager
+    def transaction(self) -> Iterator[Transaction]:
+        with self.database.writing() as connection:
+            yield Transaction(connection, self._projection)
+
+    def stream(self, job_id: str, after: int, limit: int) -> list[Entry]:
+        """A page of one job's entries, from the version after the given one."""
+        query = select(events).where(events.c.job_id == job_id, events.c.version > after)
+        with self.database.reading() as connection:
+            rows = connection.execute(query.order_by(events.c.version).limit(limit))
+            return [Entry(*row) for row in rows]
+
+    def read(self, job_id: str, types: Collection[type[EventT]]) -> list[tuple[datetime, EventT]]:
+        """One job's events of the given types, in order, as of one moment."""
+        names = {event_type.__name__: event_type for event_type in types}
+        query = select(events).where(events.c.job_id == job_id, events.c.type.in_(names))
+        with self.database.reading() as connection:
+            rows = connection.execute(query.order_by(events.c.version))
+            return [Entry(*row).decode(names) for row in rows]
+
+
+def scan(connection: Connection, *conditions: ColumnElement[bool]) -> Iterator[Entry]:
+    """The whole log in order, a page at a time. Only audits may do this."""
+    query = select(events).where(*conditions).order_by(events.c.position).limit(_PAGE)
+    rows = connection.execute(query).all()
+    while rows:
+        yield from (Entry(*row) for row in rows)
+        rows = connection.execute(query.where(events.c.position > rows[-1].position)).all()

@@ -1,0 +1,35 @@
+"""The log's own tables. All others are projections of these."""
+
+from sqlalchemy import BigInteger, Column, Integer, MetaData, Table, Text, UniqueConstraint
+
+metadata = MetaData()
+
+events = Table(
+    "events",
+    metadata,
+    # On SQLite only INTEGER makes the key the row's id; it holds 64 bits there.
+    Column(
+        "position",
+        BigInteger().with_variant(Integer, "sqlite"),
+        primary_key=True,
+        autoincrement=False,
+    ),
+    Column("job_id", Text, nullable=False),
+    Column("version", Integer, nullable=False),
+    Column("type", Text, nullable=False),
+    # Text, because JSONB rewrites numbers and so would break the hashes.
+    Column("body", Text, nullable=False),
+    Column("stream_hash", Text, nullable=False),
+    Column("log_hash", Text, nullable=False),
+    UniqueConstraint("job_id", "version", name="events_stream"),
+)
+
+# One row, which every writer locks first. A sequence would be faster, but its numbers commit out
+# of order and leave gaps, so that a reader who follows them misses events.
+head = Table(
+    "head",
+    metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    Column("position", BigInteger, nullable=False),
+    Column("log_hash", Text, nullable=False),
+)

@@ -1,0 +1,91 @@
+"""Text and JSON as people save them, and as a terminal can safely show them."""
+
+import codecs
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+from reproof.shared.errors import InputError
+
+MAX_NESTING = 100
+
+_ESCAPE_SEQUENCE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))")
+# Control characters but tab and line feed, the marks that reorder text, and lone surrogates.
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def read_input(path: Path, max_bytes: int) -> bytes:
+    """A file that the user named."""
+    try:
+        with path.open("rb") as file:
+            content = file.read(max_bytes + 1)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    if len(content) > max_bytes:
+        raise InputError(f"{path} is larger than the limit of {max_bytes / 2**20:g} MiB")
+    return content
+
+
+def decode(content: bytes, name: str) -> str:
+    """UTF-8, or UTF-16 with a byte order mark, as Windows shells write it."""
+    utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        return content.decode("utf-16" if utf16 else "utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise InputError(f"{name} is not UTF-8 text (byte {error.start}); save it so") from None
+
+
+def parse_json(content: bytes, name: str, *, unique_keys: bool = False) -> Any:
+    """With `unique_keys`, a repeated key is refused, where JSON would quietly keep the last."""
+
+    def unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        result = {}
+        for key, value in pairs:
+            if key in result:
+                raise InputError(f"{name} has the key {key!r} twice")
+            result[key] = value
+        return result
+
+    text = decode(content, name)
+    if not text.strip():
+        raise InputError(f"{name} is empty")
+    too_deep = InputError(f"{name} is nested deeper than the limit of {MAX_NESTING} levels")
+    try:
+        document = json.loads(text, object_pairs_hook=unique if unique_keys else None)
+    except json.JSONDecodeError as error:
+        place = f"line {error.lineno}, column {error.colno}"
+        raise InputError(f"{name} is not valid JSON: {error.msg} ({place})") from None
+    except ValueError:
+        raise InputError(f"{name} holds a number with too many digits") from None
+    except RecursionError:
+        raise too_deep from None
+    if _is_too_deep(document):
+        raise too_deep
+    return document
+
+
+def _is_too_deep(document: object) -> bool:
+    level = [document] if isinstance(document, dict | list) else []
+    for _ in range(MAX_NESTING):
+        level = [
+            child
+            for parent in level
+            for child in (parent.values() if isinstance(parent, dict) else parent)
+            if isinstance(child, dict | list)
+        ]
+        if not level:
+            return False
+    return True
+
+
+def printable(text: str) -> str:
+    """The text without anything that could move a cursor, set a title or hide a line."""
+    plain = _ESCAPE_SEQUENCE.sub("", text).replace("\r\n", "\n").replace("\r", "\n")
+    return _UNPRINTABLE.sub("\ufffd", plain)
+
+
+def tail(text: str, lines: int = 20, characters: int = 4000) -> str:
+    """The printable end of an output, which is where a failure usually is."""
+    end = printable(text.rstrip()[-characters:])
+    return "\n".join(end.split("\n")[-lines:])
