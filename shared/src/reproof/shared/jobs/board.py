@@ -1,0 +1,171 @@
+"""What can be asked of jobs: submit, list, report, cancel and resume."""
+
+import re
+import secrets
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+
+from pydantic import ValidationError
+from sqlalchemy import Connection, inspect, select
+
+from reproof.shared.blobs import Blobs, blobs_in
+from reproof.shared.errors import ConflictError, InputError, NotFoundError, ReproofError
+from reproof.shared.jobs import reports
+from reproof.shared.jobs.events import JobEnded, JobResumed, JobSubmitted, Status, TaskQueued
+from reproof.shared.jobs.lane import Kind, Lane, find_kind
+from reproof.shared.jobs.reports import Report
+from reproof.shared.jobs.requests import Request, load_env
+from reproof.shared.jobs.tables import jobs, project
+from reproof.shared.log.database import Database
+from reproof.shared.log.events import Event
+from reproof.shared.log.migrations import ensure_schema
+from reproof.shared.log.store import Log
+from reproof.shared.log.tables import metadata
+from reproof.shared.settings import Settings
+from reproof.shared.values import Value, explain
+
+
+class JobSummary(Value):
+    job_id: str
+    position: int
+    kind: str
+    title: str
+    status: Status
+    submitted_at: datetime
+
+
+class EventPage(Value):
+    events: list[dict[str, Any]]
+    after: int
+    """The version to ask for the next page with."""
+    ended: bool
+    """The job has ended, and this page holds its last event or follows it."""
+
+
+class Board:
+    def __init__(self, settings: Settings, lanes: Sequence[Lane]) -> None:
+        database = Database.from_settings(settings)
+        ensure_schema(database)
+        with database.reading() as connection:
+            missing = set(metadata.tables) - set(inspect(connection).get_table_names())
+        if missing:
+            names = ", ".join(sorted(missing))
+            raise ReproofError(f"the database lacks tables ({names}); run `reproof audit rebuild`")
+        self.log = Log(database, project)
+        self.blobs = Blobs.from_settings(settings)
+        self.lanes = lanes
+
+    def submit(self, request: Request, idempotency_key: str | None = None) -> str:
+        """Commit the job and return its id. No broker is involved, so none has to be up."""
+        lane, kind = find_kind(self.lanes, request.kind)
+        inputs = sorted(set(blobs_in(request)))
+        for blob in inputs:
+            if blob not in self.blobs:
+                raise InputError(f"blob {blob} has not been uploaded")
+        load_env(request.env, self.blobs)
+        queued = [TaskQueued(task=key) for key in kind.plan(request, self.blobs)]
+        submitted = JobSubmitted(
+            kind=kind.name,
+            lane=lane.name,
+            title=request.title or kind.name,
+            request=request.model_dump(mode="json"),
+            inputs=tuple(inputs),
+            tasks_at_once=request.jobs,
+            idempotency_key=idempotency_key,
+        )
+        same_key = select(jobs.c.job_id).where(jobs.c.idempotency_key == idempotency_key)
+        with self.log.transaction() as transaction:
+            earlier = transaction.connection.scalar(same_key) if idempotency_key else None
+            if earlier is None:
+                job_id = secrets.token_hex(8)
+                rest: Sequence[Event] = queued or [JobEnded(status=Status.COMPLETED)]
+                transaction.append(job_id, submitted, *rest)
+                return job_id
+        if self.request(earlier)[1] != request:
+            raise ConflictError(f"this idempotency key belongs to job {earlier}, a different one")
+        return str(earlier)
+
+    def request(self, job_id: str) -> tuple[Kind[Any, Any], Request]:
+        found = self.log.read(job_id, [JobSubmitted]) if _is_id(job_id) else []
+        if not found:
+            raise _unknown(job_id)
+        _, submitted = found[0]
+        _, kind = find_kind(self.lanes, submitted.kind)
+        try:
+            return kind, kind.request.model_validate(submitted.request)
+        except ValidationError as error:
+            problem = f"job {job_id} has a request that this release cannot read"
+            raise ReproofError(f"{problem} ({explain(error)})") from None
+
+    def report(self, job_id: str) -> Report:
+        kind, request = self.request(job_id)
+        history = self.log.read(job_id, [*reports.FOLDED, *kind.events])
+        own = [event for _, event in history if isinstance(event, kind.events)]
+        report: Report = kind.project(reports.fold(job_id, history), request, own, self.blobs)
+        return report
+
+    def events(self, job_id: str, after: int = 0, limit: int = 500) -> EventPage:
+        # The status first: if it is final, the events that made it so are already committed.
+        final = self.status(job_id).is_final
+        entries = self.log.stream(job_id, after, limit)
+        return EventPage(
+            events=[entry.as_json() for entry in entries],
+            after=entries[-1].version if entries else after,
+            ended=final and len(entries) < limit,
+        )
+
+    def status(self, job_id: str) -> Status:
+        with self.log.database.reading() as connection:
+            return _status(connection, job_id)
+
+    def jobs(
+        self,
+        limit: int,
+        before: int | None = None,
+        kind: str | None = None,
+        status: Status | None = None,
+    ) -> list[JobSummary]:
+        """Newest first. For the next page, give the last one's position as `before`."""
+        query = select(*(jobs.c[name] for name in JobSummary.model_fields))
+        if before is not None:
+            query = query.where(jobs.c.position < before)
+        if kind is not None:
+            query = query.where(jobs.c.kind == find_kind(self.lanes, kind)[1].name)
+        if status is not None:
+            query = query.where(jobs.c.status == status)
+        with self.log.database.reading() as connection:
+            rows = connection.execute(query.order_by(jobs.c.position.desc()).limit(limit))
+            return [JobSummary(**row) for row in rows.mappings()]
+
+    def cancel(self, job_id: str) -> None:
+        """Takes effect at once: running attempts become stale, and their workers soon notice."""
+        with self.log.transaction() as transaction:
+            status = _status(transaction.connection, job_id)
+            if not status.is_final:
+                transaction.append(job_id, JobEnded(status=Status.CANCELLED))
+            elif status is not Status.CANCELLED:
+                raise ConflictError(f"job {job_id} has already ended as {status}")
+
+    def resume(self, job_id: str) -> None:
+        """Queue again what did not complete. A job that is open or complete needs nothing."""
+        with self.log.transaction() as transaction:
+            status = _status(transaction.connection, job_id)
+            if status.is_final and status is not Status.COMPLETED:
+                transaction.append(job_id, JobResumed())
+
+
+def _is_id(text: str) -> bool:
+    return re.fullmatch("[0-9a-f]{16}", text) is not None
+
+
+def _unknown(job_id: str) -> NotFoundError:
+    return NotFoundError(f"there is no job {job_id[:80]!r}; `reproof jobs` lists them")
+
+
+def _status(connection: Connection, job_id: str) -> Status:
+    query = select(jobs.c.status).where(jobs.c.job_id == job_id)
+    status = connection.scalar(query) if _is_id(job_id) else None
+    if status is None:
+        raise _unknown(job_id)
+    return Status(status)

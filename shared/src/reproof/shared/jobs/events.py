@@ -1,0 +1,110 @@
+"""The events that every job has, whatever its lane."""
+
+from enum import StrEnum
+
+from pydantic import JsonValue
+
+from reproof.shared.blobs import Blob
+from reproof.shared.log.events import Event
+from reproof.shared.sandbox.interface import Enforced, Limit, Limits
+
+
+class Status(StrEnum):
+    QUEUED = "queued"
+    RUNNING = "running"
+    COMPLETED = "completed"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+    BUDGET_EXCEEDED = "budget_exceeded"
+    TIMEOUT = "timeout"
+
+    @property
+    def is_final(self) -> bool:
+        return self not in (Status.QUEUED, Status.RUNNING)
+
+
+class JobSubmitted(Event):
+    kind: str
+    lane: str
+    title: str
+    request: dict[str, JsonValue]
+    inputs: tuple[Blob, ...]
+    tasks_at_once: int | None
+    idempotency_key: str | None
+
+
+class JobEnded(Event):
+    status: Status
+
+
+class JobResumed(Event):
+    """Every task that did not complete is to run again."""
+
+
+class TaskQueued(Event):
+    task: str
+
+
+class TaskEvent(Event):
+    """Something that one attempt at a task did, or that befell it."""
+
+    task: str
+    attempt: int
+
+
+class TaskClaimed(TaskEvent):
+    worker: str
+    release: str
+
+
+class LeaseExpired(TaskEvent):
+    pass
+
+
+class TaskCompleted(TaskEvent):
+    pass
+
+
+class TaskFailed(TaskEvent):
+    reason: str
+    traceback: Blob | None = None
+
+
+class ProgressNoted(TaskEvent):
+    message: str
+
+
+class ImageResolved(TaskEvent):
+    backend: str
+    reason: str
+    image: str
+    digest: str
+    limits: Limits
+    enforced: Enforced
+
+
+class EnvironmentInstalled(TaskEvent):
+    phase: str
+    recipe: str
+    """A hash of the image, files, commands and variables."""
+    packages: Blob
+    """What the install added or changed: one `pypi name==version` or `deb name=version` a line."""
+    cached: bool
+
+
+class CommandRan(TaskEvent):
+    """Task, phase and ordinal name the same command in every attempt."""
+
+    phase: str
+    ordinal: int
+    script: Blob
+    shell: tuple[str, ...]
+    cwd: str
+    env: Blob
+    timeout: float
+    network: bool
+    exit_code: int | None
+    limit: Limit | None
+    output: Blob
+    omitted_bytes: int
+    seconds: float

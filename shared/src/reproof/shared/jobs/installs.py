@@ -1,0 +1,139 @@
+"""Install phases: the only commands with a network. Each is cached, with what it resolved."""
+
+import hashlib
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field
+from importlib.resources import files
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from reproof.shared.blobs import Blob
+from reproof.shared.errors import ReproofError
+from reproof.shared.jobs.events import EnvironmentInstalled
+from reproof.shared.jobs.leases import StaleAttemptError
+from reproof.shared.jobs.sandboxes import Environment, Session
+from reproof.shared.jobs.task import RequestT, Task
+from reproof.shared.log.events import canonical
+from reproof.shared.sandbox.interface import Command, Outcome, Snapshot
+from reproof.shared.text import tail
+
+_PINS_FOLDER, _PINS_FILE = "/tmp", "reproof-pins.txt"
+
+
+@dataclass(frozen=True)
+class Install:
+    """Unpack each archive at its directory, then run the commands in `cwd` until one fails."""
+
+    commands: Sequence[str] = ()
+    archives: Mapping[str, Blob] = field(default_factory=dict)
+    cwd: str = "/"
+    env: Mapping[str, str] = field(default_factory=dict)
+    timeout: float = 1800
+    """For each command."""
+
+
+class InstallError(ReproofError):
+    def __init__(self, command: str, outcome: Outcome) -> None:
+        ending = (
+            f"hit the {outcome.limit} limit" if outcome.limit else f"exited {outcome.exit_code}"
+        )
+        message = f"the install command `{tail(command, 1, 200)}` {ending}\n{tail(outcome.text)}"
+        super().__init__(message.rstrip())
+        self.outcome = outcome
+
+
+def install(task: Task[RequestT], base: Environment, plan: Install, phase: str) -> Environment:
+    """Build `plan` on `base`, once on each host however many workers ask.
+
+    If the job has installed this before, the versions that it recorded then are installed again.
+    """
+    if not plan.commands and not plan.archives:
+        return base
+    sandboxes = task.sandboxes
+    recipe = _hash([base.recipe, asdict(plan), sandboxes.env])
+    earlier = [e.packages for e in task.history(EnvironmentInstalled) if e.recipe == recipe]
+    pinned = task.blobs.text(earlier[0]) if earlier else None
+
+    folder = sandboxes.settings.cache / "installs" / sandboxes.backend.name
+    folder.mkdir(parents=True, exist_ok=True)
+    with _only_builder(task, folder / f"{recipe}.lock"):
+        key, listing = recipe, folder / recipe
+        if pinned is not None and listing.exists() and listing.read_text("utf-8") != pinned:
+            key = _hash([recipe, pinned])
+            listing = folder / key
+        snapshot = sandboxes.backend.find(key) if listing.exists() else None
+        cached = snapshot is not None
+        if snapshot is None:
+            listing.unlink(missing_ok=True)
+            snapshot, packages = _build(task, base, plan, phase, key, pinned or "")
+            draft = listing.with_suffix(".draft")
+            draft.write_text(packages, "utf-8")
+            draft.replace(listing)
+        packages = listing.read_text("utf-8")
+
+    task.record(
+        EnvironmentInstalled(
+            task=task.key,
+            attempt=task.lease.attempt,
+            phase=phase,
+            recipe=recipe,
+            packages=task.blobs.put(packages.encode()),
+            cached=cached,
+        )
+    )
+    return Environment(snapshot, _hash([recipe, packages]))
+
+
+def _build(
+    task: Task[RequestT], base: Environment, plan: Install, phase: str, key: str, pinned: str
+) -> tuple[Snapshot, str]:
+    with task.sandboxes.open(base, phase, network=bool(plan.commands)) as session:
+        session.write({}, plan.cwd)
+        for directory, archive in plan.archives.items():
+            session.unpack(archive, directory)
+        if not plan.commands:
+            return session.snapshot(key), ""
+        before = _packages(session, plan)
+        env = {**plan.env, **_pin(session, pinned)}
+        for script in plan.commands:
+            outcome = session.run(Command(script, plan.timeout, plan.cwd, env))
+            if not outcome.succeeded:
+                raise InstallError(script, outcome)
+        resolved = sorted(_packages(session, plan) - before)
+        return session.snapshot(key), "".join(f"{line}\n" for line in resolved)
+
+
+def _packages(session: Session, plan: Install) -> set[str]:
+    script = files(__package__).joinpath("packages.sh").read_text("utf-8")
+    lines = session.run(Command(script, 120, env=plan.env)).text.splitlines()
+    return {line for line in lines if line.startswith(("pypi ", "deb "))}
+
+
+def _pin(session: Session, packages: str) -> dict[str, str]:
+    pins = [line[5:] for line in packages.splitlines() if line.startswith("pypi ")]
+    if not pins:
+        return {}
+    session.write({_PINS_FILE: "\n".join(pins).encode()}, _PINS_FOLDER)
+    return dict.fromkeys(("PIP_CONSTRAINT", "UV_CONSTRAINT"), f"{_PINS_FOLDER}/{_PINS_FILE}")
+
+
+@contextmanager
+def _only_builder(task: Task[RequestT], path: Path) -> Iterator[None]:
+    """Wait for whoever is building the same thing, but not past a cancellation."""
+    lock = FileLock(path)
+    while not lock.is_locked:
+        try:
+            lock.acquire(timeout=1)
+        except Timeout:
+            if not task.lease.is_held():
+                raise StaleAttemptError from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _hash(parts: object) -> str:
+    return hashlib.sha256(canonical(parts).encode()).hexdigest()

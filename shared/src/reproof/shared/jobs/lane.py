@@ -1,0 +1,55 @@
+"""A lane is one value. The gateway, the workers and the CLI know lanes only through it."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from reproof.shared.blobs import Blobs
+from reproof.shared.document import Block
+from reproof.shared.errors import InputError
+from reproof.shared.jobs.reports import Report
+from reproof.shared.jobs.task import RequestT, Task
+from reproof.shared.log.events import Event
+
+ReportT = TypeVar("ReportT", bound=Report)
+
+
+@dataclass(frozen=True)
+class Kind(Generic[RequestT, ReportT]):
+    """One kind of job, from its request to its readable result."""
+
+    request: type[RequestT]
+    """Its `kind` field has this kind's name as its one value and its default."""
+    plan: Callable[[RequestT, Blobs], Sequence[str]]
+    """Check the inputs (raise `InputError`) and name the first tasks. Runs before the commit."""
+    run: Callable[[Task[RequestT]], Iterable[Event]]
+    """Do one task. What it returns commits with the task's completion, so exactly once.
+
+    A `TaskQueued` among those events adds a task. Raising `ReproofError` fails this one.
+    """
+    events: tuple[type[Event], ...]
+    """The events that `project` is given."""
+    report: type[ReportT]
+    project: Callable[[Report, RequestT, Sequence[Event], Blobs], ReportT]
+    """Add the lane's keys to the common ones, at any stage of the job. No judging, no clock."""
+    describe: Callable[[ReportT], Iterable[Block]]
+
+    @property
+    def name(self) -> str:
+        return str(self.request.model_fields["kind"].default)
+
+
+@dataclass(frozen=True)
+class Lane:
+    """Kinds of job that share a queue and its workers."""
+
+    name: str
+    kinds: tuple[Kind[Any, Any], ...]
+
+
+def find_kind(lanes: Iterable[Lane], name: str) -> tuple[Lane, Kind[Any, Any]]:
+    for lane in lanes:
+        for kind in lane.kinds:
+            if kind.name == name:
+                return lane, kind
+    raise InputError(f"this release of Reproof has no jobs of the kind {name!r}")

@@ -1,0 +1,133 @@
+"""Who may work on a task. Messages can be lost or repeated; a lease makes both harmless."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from sqlalchemy import ColumnElement, Connection, and_, exists, select
+
+from reproof.shared.blobs import Blob
+from reproof.shared.jobs.events import (
+    JobEnded,
+    LeaseExpired,
+    Status,
+    TaskClaimed,
+    TaskCompleted,
+    TaskFailed,
+)
+from reproof.shared.jobs.tables import OPEN, TaskState, tasks
+from reproof.shared.log.events import Event
+from reproof.shared.log.store import Log, Transaction
+
+MAX_EXPIRIES = 3
+
+
+class TaskId(NamedTuple):
+    job_id: str
+    task: str
+
+    @property
+    def row(self) -> ColumnElement[bool]:
+        return and_(tasks.c.job_id == self.job_id, tasks.c.task == self.task)
+
+
+class StaleAttemptError(BaseException):
+    """The job was cancelled, or the task has passed to another attempt.
+
+    Not an `Exception`, so that no handler takes it for a failure of its own and goes on.
+    """
+
+
+@dataclass(frozen=True)
+class Lease:
+    log: Log
+    id: TaskId
+    attempt: int
+    seconds: float
+
+    def is_held(self) -> bool:
+        with self.log.database.reading() as connection:
+            return _any(connection, self._held)
+
+    def renew(self) -> bool:
+        with self.log.database.writing() as connection:
+            return self._extend(connection)
+
+    def append(self, *events: Event) -> None:
+        with self.log.transaction() as transaction:
+            self._append(transaction, events)
+
+    def complete(self, results: Iterable[Event]) -> None:
+        self._end(*results, TaskCompleted(task=self.id.task, attempt=self.attempt))
+
+    def fail(self, reason: str, traceback: Blob | None = None) -> None:
+        task, attempt = self.id.task, self.attempt
+        self._end(TaskFailed(task=task, attempt=attempt, reason=reason, traceback=traceback))
+
+    @property
+    def _held(self) -> ColumnElement[bool]:
+        running = tasks.c.state == TaskState.RUNNING
+        return and_(self.id.row, running, tasks.c.attempt == self.attempt)
+
+    def _extend(self, connection: Connection) -> bool:
+        due_at = self.log.database.now(connection) + self.seconds
+        return bool(
+            connection.execute(tasks.update().where(self._held).values(due_at=due_at)).rowcount
+        )
+
+    def _append(self, transaction: Transaction, events: Iterable[Event]) -> None:
+        if not _any(transaction.connection, self._held):
+            raise StaleAttemptError
+        transaction.append(self.id.job_id, *events)
+
+    def _end(self, *events: Event) -> None:
+        with self.log.transaction() as transaction:
+            self._append(transaction, events)
+            _end_job_if_done(transaction, self.id.job_id)
+
+
+def claim(log: Log, task_id: TaskId, seconds: float, worker: str, release: str) -> Lease | None:
+    """None if the task is not waiting: the message was a repeat, or its job was cancelled."""
+    waiting = select(tasks.c.attempt).where(task_id.row, tasks.c.state == TaskState.PENDING)
+    with log.transaction() as transaction:
+        previous = transaction.connection.scalar(waiting)
+        if previous is None:
+            return None
+        lease = Lease(log, task_id, previous + 1, seconds)
+        claimed = TaskClaimed(
+            task=task_id.task, attempt=lease.attempt, worker=worker, release=release
+        )
+        transaction.append(task_id.job_id, claimed)
+        lease._extend(transaction.connection)
+        return lease
+
+
+def expire(log: Log, task_id: TaskId) -> None:
+    """Take the task from a worker that has fallen silent, unless it has spoken since."""
+    with log.transaction() as transaction:
+        connection = transaction.connection
+        overdue = select(tasks.c.attempt, tasks.c.expiries).where(
+            task_id.row,
+            tasks.c.state == TaskState.RUNNING,
+            tasks.c.due_at <= log.database.now(connection),
+        )
+        row = connection.execute(overdue.with_for_update()).first()
+        if row is None:
+            return
+        job_id, task = task_id
+        transaction.append(job_id, LeaseExpired(task=task, attempt=row.attempt))
+        if row.expiries + 1 >= MAX_EXPIRIES:
+            reason = f"its worker died or fell silent {MAX_EXPIRIES} times"
+            transaction.append(job_id, TaskFailed(task=task, attempt=row.attempt, reason=reason))
+            _end_job_if_done(transaction, job_id)
+
+
+def _end_job_if_done(transaction: Transaction, job_id: str) -> None:
+    of_job = tasks.c.job_id == job_id
+    if not _any(transaction.connection, of_job & tasks.c.state.in_(OPEN)):
+        failed = _any(transaction.connection, of_job & (tasks.c.state == TaskState.FAILED))
+        transaction.append(job_id, JobEnded(status=Status.FAILED if failed else Status.COMPLETED))
+
+
+def _any(connection: Connection, condition: ColumnElement[bool]) -> bool:
+    return bool(connection.scalar(select(exists().where(condition))))

@@ -1,0 +1,10 @@
+# Lists the installed packages, one a line. Those built from a folder or a URL are left out:
+# no index could give them back.
+python=$(command -v python || command -v python3) && "$python" -I -c '
+from importlib.metadata import distributions
+for package in distributions():
+    if package.metadata["Name"] and not package.read_text("direct_url.json"):
+        print("pypi %s==%s" % (package.metadata["Name"], package.version))
+' 2>/dev/null
+dpkg-query --show --showformat 'deb ${Package}=${Version}\n' 2>/dev/null
+exit 0

@@ -1,0 +1,55 @@
+"""What every job's request has. It names blobs, never paths, so that any host can run it."""
+
+import re
+from collections.abc import Mapping
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
+
+from reproof.shared.blobs import Blob, Blobs, Uploader
+from reproof.shared.errors import InputError
+from reproof.shared.log.events import canonical
+from reproof.shared.text import parse_json
+from reproof.shared.values import Value
+
+MAX_ENV_BYTES = 64 << 10
+
+
+def _without_nul(text: str) -> str:
+    if "\0" in text:
+        raise ValueError("must not hold a NUL character")
+    return text
+
+
+Line = Annotated[str, Field(min_length=1, max_length=4096), AfterValidator(_without_nul)]
+Script = Annotated[str, Field(min_length=1, max_length=1 << 20), AfterValidator(_without_nul)]
+
+
+class Request(Value):
+    """Requests are stored in the log, so a field that is added later needs a default."""
+
+    kind: str
+    title: Line | None = Field(None, description="What lists of jobs call this one.")
+    image: Line | None = Field(None, description="A registry reference, `dir:PATH` or `host`.")
+    setup: tuple[Script, ...] = Field((), max_length=100, description="Run first, with network.")
+    env: Blob | None = Field(None, description="A JSON object of environment variables.")
+    jobs: int | None = Field(None, ge=1, le=256, description="How many tasks may run at once.")
+
+
+def store_env(variables: Mapping[str, str], uploader: Uploader) -> Blob:
+    return uploader.put(canonical(dict(variables)).encode())
+
+
+def load_env(blob: Blob | None, blobs: Blobs) -> dict[str, str]:
+    if blob is None:
+        return {}
+    content = blobs.get(blob, MAX_ENV_BYTES)
+    variables = parse_json(content, "env")
+    if not isinstance(variables, dict):
+        raise InputError("env must be a JSON object of variables")
+    for name, value in variables.items():
+        if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
+            raise InputError(f"{name[:80]!r} is not a name for an environment variable")
+        if not isinstance(value, str) or re.search("[\0\ud800-\udfff]", value):
+            raise InputError(f"the value of {name} must be UTF-8 text without NUL characters")
+    return variables

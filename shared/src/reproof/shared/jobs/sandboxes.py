@@ -1,0 +1,193 @@
+"""A task's sandboxes. Each command is appended as it ends, and nothing outlives the attempt."""
+
+import logging
+import threading
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+
+from reproof.shared.archives import archive_of
+from reproof.shared.blobs import Blob, Blobs
+from reproof.shared.jobs.events import CommandRan, ImageResolved
+from reproof.shared.jobs.leases import Lease, StaleAttemptError
+from reproof.shared.jobs.requests import Request, load_env, store_env
+from reproof.shared.sandbox.choice import Choice, default_image
+from reproof.shared.sandbox.interface import (
+    Backend,
+    Command,
+    ImageUnavailableError,
+    Limits,
+    Outcome,
+    Sandbox,
+    SandboxError,
+    Snapshot,
+)
+from reproof.shared.settings import Settings
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Environment:
+    """An image with whatever was installed on it."""
+
+    snapshot: Snapshot
+    recipe: str
+    """Stands for all that went into it, and is the same on every host."""
+
+
+class Sandboxes:
+    """Safe to use from several threads, if each keeps to phases of its own."""
+
+    def __init__(
+        self,
+        lease: Lease,
+        request: Request,
+        blobs: Blobs,
+        settings: Settings,
+        choose: Callable[[], Choice],
+    ) -> None:
+        self.lease = lease
+        self.blobs = blobs
+        self.settings = settings
+        self.env = load_env(request.env, blobs)
+        """The request's variables. Every command has them, under its own."""
+        self.limits = Limits(
+            memory_mb=settings.memory_mb,
+            cpus=settings.cpus,
+            processes=settings.processes,
+            disk_mb=settings.disk_mb,
+        )
+        self._image = request.image
+        self._choose = choose
+        self._lock = threading.Lock()
+        self._open: set[Sandbox] = set()
+        self._forks: list[Snapshot] = []
+        self._ordinals: Counter[str] = Counter()
+        self._aborted = False
+
+    @property
+    def backend(self) -> Backend:
+        return self._choose().backend
+
+    def image(self, suggested: str | None = None) -> Environment:
+        """The request's image, else the suggested one, else the default.
+
+        A suggestion comes from an input, which may not choose a path on this host or `host`.
+        """
+        if self._image is None and suggested and is_local_image(suggested):
+            raise ImageUnavailableError(f"an input names the local image {suggested}; use --image")
+        choice = self._choose()
+        default = self.settings.default_image or default_image(choice.backend)
+        image = choice.backend.image(self._image or suggested or default)
+        self.lease.append(
+            ImageResolved(
+                task=self.lease.id.task,
+                attempt=self.lease.attempt,
+                backend=choice.backend.name,
+                reason=choice.reason,
+                image=image.reference,
+                digest=image.digest,
+                limits=self.limits,
+                enforced=choice.backend.enforced,
+            )
+        )
+        return Environment(image.root, image.digest)
+
+    @contextmanager
+    def open(
+        self, source: Environment | Snapshot, phase: str, *, network: bool = False
+    ) -> Iterator["Session"]:
+        """Only `install` may ask for the network."""
+        snapshot = source.snapshot if isinstance(source, Environment) else source
+        sandbox = self.backend.start(snapshot, self.limits, network=network)
+        try:
+            with self._lock:
+                if self._aborted:
+                    raise StaleAttemptError
+                self._open.add(sandbox)
+            yield Session(self, sandbox, phase, network)
+        except SandboxError:
+            if self._aborted:
+                raise StaleAttemptError from None
+            raise
+        finally:
+            with self._lock:
+                self._open.discard(sandbox)
+            sandbox.close()
+
+    def abort(self) -> None:
+        """End the running commands from another thread, and start no more."""
+        with self._lock:
+            self._aborted = True
+            running = list(self._open)
+        for sandbox in running:
+            sandbox.close()
+
+    def close(self) -> None:
+        try:
+            self.abort()
+            while self._forks:
+                self.backend.discard(self._forks.pop())
+        except SandboxError as error:
+            logger.warning("left for a later sweep: %s", error)
+
+
+class Session:
+    """One open sandbox, in one phase of a task."""
+
+    def __init__(self, owner: Sandboxes, sandbox: Sandbox, phase: str, network: bool) -> None:
+        self._owner = owner
+        self._sandbox = sandbox
+        self._phase = phase
+        self._network = network
+
+    def run(self, command: Command) -> Outcome:
+        owner, blobs = self._owner, self._owner.blobs
+        command = replace(command, env={**owner.env, **command.env})
+        outcome = self._sandbox.run(command)
+        owner._ordinals[self._phase] += 1
+        owner.lease.append(
+            CommandRan(
+                task=owner.lease.id.task,
+                attempt=owner.lease.attempt,
+                phase=self._phase,
+                ordinal=owner._ordinals[self._phase],
+                script=blobs.put(command.script.encode(errors="replace")),
+                shell=command.shell,
+                cwd=command.cwd,
+                env=store_env(command.env, blobs),
+                timeout=command.timeout,
+                network=self._network,
+                exit_code=outcome.exit_code,
+                limit=outcome.limit,
+                output=blobs.put(outcome.output),
+                omitted_bytes=outcome.omitted_bytes,
+                seconds=round(outcome.seconds, 6),
+            )
+        )
+        return outcome
+
+    def unpack(self, archive: Blob, directory: str) -> None:
+        with self._owner.blobs.open(archive) as file:
+            self._sandbox.put(file, directory)
+
+    def write(self, files: Mapping[str, bytes], directory: str) -> None:
+        self._sandbox.put(archive_of(files), directory)
+
+    def read(self, path: str, max_bytes: int) -> bytes | None:
+        """None if there is no such regular file. What comes back is untrusted."""
+        return self._sandbox.get(path, max_bytes)
+
+    def snapshot(self, key: str | None = None) -> Snapshot:
+        """Without a key, it lasts until the attempt ends."""
+        snapshot = self._sandbox.snapshot(key)
+        if key is None:
+            self._owner._forks.append(snapshot)
+        return snapshot
+
+
+def is_local_image(reference: str) -> bool:
+    """Whether the image exposes files of the host that runs it."""
+    return reference.strip().lower().partition(":")[0] in ("host", "dir")

@@ -1,0 +1,143 @@
+"""Jobs and tasks as they stand now: a projection, committed with each event and rebuilt at will."""
+
+from datetime import datetime
+from enum import StrEnum
+
+from sqlalchemy import (
+    BigInteger,
+    Column,
+    Connection,
+    Double,
+    Index,
+    Integer,
+    Table,
+    Text,
+    func,
+    select,
+)
+
+from reproof.shared.jobs.events import (
+    JobEnded,
+    JobResumed,
+    JobSubmitted,
+    LeaseExpired,
+    Status,
+    TaskClaimed,
+    TaskCompleted,
+    TaskFailed,
+    TaskQueued,
+)
+from reproof.shared.log.chain import ORIGIN
+from reproof.shared.log.database import Database
+from reproof.shared.log.events import Entry, Event
+from reproof.shared.log.store import scan
+from reproof.shared.log.tables import events, head, metadata
+
+
+class TaskState(StrEnum):
+    PENDING = "pending"
+    RUNNING = "running"
+    COMPLETED = "completed"
+    FAILED = "failed"
+    STOPPED = "stopped"
+
+
+OPEN = (TaskState.PENDING, TaskState.RUNNING)
+
+jobs = Table(
+    "jobs",
+    metadata,
+    Column("job_id", Text, primary_key=True),
+    Column("position", BigInteger, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("lane", Text, nullable=False),
+    Column("title", Text, nullable=False),
+    Column("status", Text, nullable=False),
+    Column("submitted_at", Text, nullable=False),
+    Column("tasks_at_once", Integer),
+    Column("idempotency_key", Text),
+    Index("jobs_by_position", "position", unique=True),
+    Index("jobs_by_status", "status", "position"),
+    Index("jobs_by_idempotency_key", "idempotency_key", unique=True),
+)
+
+tasks = Table(
+    "tasks",
+    metadata,
+    Column("job_id", Text, primary_key=True),
+    Column("task", Text, primary_key=True),
+    Column("position", BigInteger, nullable=False),
+    Column("state", Text, nullable=False),
+    Column("attempt", Integer, nullable=False),
+    Column("expiries", Integer, nullable=False),
+    # The one state outside the log: when the dispatcher next looks at the task. For a running task
+    # that is the end of its lease; for a pending one, the time to check that it is still queued.
+    Column("due_at", Double),
+    Index("tasks_by_state", "state", "job_id", "position"),
+)
+
+_PROJECTED: dict[str, type[Event]] = {
+    event_type.__name__: event_type
+    for event_type in (
+        *(JobSubmitted, JobEnded, JobResumed),
+        *(TaskQueued, TaskClaimed, LeaseExpired, TaskCompleted, TaskFailed),
+    )
+}
+
+
+def project(connection: Connection, entry: Entry, at: datetime, event: Event) -> None:
+    if entry.type not in _PROJECTED:
+        return
+    run = connection.execute
+    row = {"job_id": entry.job_id, "position": entry.position}
+    job = jobs.update().where(jobs.c.job_id == entry.job_id)
+    its_tasks = tasks.update().where(tasks.c.job_id == entry.job_id)
+    match event:
+        case JobSubmitted():
+            fields = event.model_dump(exclude={"request", "inputs"})
+            state = {"status": Status.QUEUED, "submitted_at": at.isoformat()}
+            run(jobs.insert(), row | fields | state)
+        case JobEnded():
+            run(job.values(status=event.status))
+            run(its_tasks.where(tasks.c.state.in_(OPEN)).values(state=TaskState.STOPPED))
+        case JobResumed():
+            run(job.values(status=Status.QUEUED))
+            unfinished = its_tasks.where(tasks.c.state != TaskState.COMPLETED)
+            run(unfinished.values(state=TaskState.PENDING, expiries=0, due_at=None))
+        case TaskQueued():
+            fresh = {"state": TaskState.PENDING, "attempt": 0, "expiries": 0}
+            run(tasks.insert(), row | fresh | {"task": event.task})
+        case TaskClaimed():
+            run(job.where(jobs.c.status == Status.QUEUED).values(status=Status.RUNNING))
+            task = its_tasks.where(tasks.c.task == event.task)
+            run(task.values(state=TaskState.RUNNING, attempt=event.attempt))
+        case LeaseExpired():
+            task = its_tasks.where(tasks.c.task == event.task)
+            run(task.values(state=TaskState.PENDING, expiries=tasks.c.expiries + 1, due_at=None))
+        case TaskCompleted() | TaskFailed():
+            end = TaskState.FAILED if isinstance(event, TaskFailed) else TaskState.COMPLETED
+            run(its_tasks.where(tasks.c.task == event.task).values(state=end))
+
+
+def rebuild(database: Database, lease_seconds: float) -> int:
+    """Make the projections anew from the events, in one transaction, and count the jobs."""
+    with database.writing() as connection:
+        _lock_head(connection)
+        for table in (tasks, jobs):
+            table.drop(connection, checkfirst=True)
+            table.create(connection)
+        for entry in scan(connection, events.c.type.in_(_PROJECTED)):
+            project(connection, entry, *entry.decode(_PROJECTED))
+        # Heartbeats are not in the log. A full lease gives each live worker time to send one.
+        running = tasks.update().where(tasks.c.state == TaskState.RUNNING)
+        connection.execute(running.values(due_at=database.now(connection) + lease_seconds))
+        return connection.execute(select(func.count()).select_from(jobs)).scalar_one()
+
+
+def _lock_head(connection: Connection) -> None:
+    """A head that exists is left as it is: if it disagrees with the events, that is evidence."""
+    head.create(connection, checkfirst=True)
+    if connection.execute(select(head).with_for_update()).first() is None:
+        newest = select(events.c.position, events.c.log_hash).order_by(events.c.position.desc())
+        position, log_hash = connection.execute(newest.limit(1)).first() or (0, ORIGIN)
+        connection.execute(head.insert().values(id=1, position=position, log_hash=log_hash))

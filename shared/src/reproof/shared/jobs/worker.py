@@ -1,0 +1,102 @@
+"""One attempt at a task, from claim to outcome. Celery and the local pool both call this."""
+
+import logging
+import os
+import socket
+import threading
+import time
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from importlib.metadata import version
+
+from reproof.shared.errors import ReproofError
+from reproof.shared.jobs.board import Board
+from reproof.shared.jobs.leases import Lease, StaleAttemptError, TaskId, claim
+from reproof.shared.jobs.sandboxes import Sandboxes
+from reproof.shared.jobs.task import Task
+from reproof.shared.log.database import DatabaseError
+from reproof.shared.sandbox.choice import Choice, choose_backend
+from reproof.shared.settings import Settings
+from reproof.shared.text import printable
+
+logger = logging.getLogger(__name__)
+
+_CANCEL_CHECK_SECONDS = 0.5
+_SWEEP_SECONDS = 60
+
+
+class Worker:
+    def __init__(self, board: Board, settings: Settings) -> None:
+        self.board = board
+        self.settings = settings
+        self._release = version("reproof")
+        self._lock = threading.Lock()
+        self._choice: Choice | None = None
+        self._swept_at: float | None = None
+
+    def choose_sandbox(self) -> Choice:
+        """Chosen on first use. Now and then it also clears away what dead workers left."""
+        with self._lock:
+            self._choice = self._choice or choose_backend(self.settings)
+            if self._swept_at is None or time.monotonic() - self._swept_at > _SWEEP_SECONDS:
+                self._swept_at = time.monotonic()
+                self._choice.backend.sweep()
+            return self._choice
+
+    def work(self, task_id: TaskId) -> None:
+        name = f"{socket.gethostname()}:{os.getpid()}"
+        try:
+            lease = claim(self.board.log, task_id, self.settings.lease_seconds, name, self._release)
+            if lease is not None:
+                logger.info("job %s: task %s, attempt %d", *task_id, lease.attempt)
+                self._attempt(lease)
+        except StaleAttemptError:
+            logger.info("job %s: task %s was cancelled or taken over", *task_id)
+        except DatabaseError as error:
+            logger.warning("job %s: task %s is left to be sent again: %s", *task_id, error)
+
+    def _attempt(self, lease: Lease) -> None:
+        blobs = self.board.blobs
+        try:
+            kind, request = self.board.request(lease.id.job_id)
+            sandboxes = Sandboxes(lease, request, blobs, self.settings, self.choose_sandbox)
+            with _heartbeat(lease, on_loss=sandboxes.abort):
+                try:
+                    results = list(kind.run(Task(request, blobs, sandboxes, lease)))
+                finally:
+                    sandboxes.close()
+            lease.complete(results)
+        except DatabaseError:
+            raise  # no fault of the task's
+        except (ReproofError, OSError) as error:
+            lease.fail(printable(str(error)))
+        except Exception as error:  # noqa: BLE001 - the log is where a bug gets reported
+            trace = blobs.put(traceback.format_exc().encode(errors="replace"))
+            lease.fail(printable(f"a bug in Reproof: {type(error).__name__}: {error}"), trace)
+
+
+@contextmanager
+def _heartbeat(lease: Lease, on_loss: Callable[[], None]) -> Iterator[None]:
+    """Renew the lease, and between renewals watch for a cancellation, which costs only a read."""
+    stop = threading.Event()
+
+    def beat() -> None:
+        renewed_at = time.monotonic()
+        while not stop.wait(min(_CANCEL_CHECK_SECONDS, lease.seconds / 4)):
+            # While the database is away, nobody else can be given the task either.
+            with suppress(DatabaseError):
+                now = time.monotonic()
+                due = now - renewed_at >= lease.seconds / 4
+                if not (lease.renew() if due else lease.is_held()):
+                    on_loss()
+                    return
+                renewed_at = now if due else renewed_at
+
+    thread = threading.Thread(target=beat, name="heartbeat", daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        thread.join()
