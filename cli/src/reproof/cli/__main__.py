@@ -1,0 +1,3 @@
+from reproof.cli.main import main
+
+main()

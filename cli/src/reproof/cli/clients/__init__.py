@@ -1,0 +1,45 @@
+"""The two ways in which the CLI reaches jobs: the log itself, or a gateway in front of it."""
+
+from contextlib import AbstractContextManager
+from typing import Protocol
+
+from reproof.cli.lanes import LANES
+from reproof.shared.blobs import Uploader
+from reproof.shared.jobs.board import EventPage, JobSummary
+from reproof.shared.jobs.events import Status
+from reproof.shared.jobs.reports import Report
+from reproof.shared.jobs.requests import Request
+from reproof.shared.settings import load_settings
+
+
+class Client(Uploader, Protocol):
+    def submit(self, request: Request) -> str: ...
+
+    def report(self, job_id: str) -> Report: ...
+
+    def events(self, job_id: str, after: int) -> EventPage: ...
+
+    def jobs(
+        self, limit: int, before: int | None, kind: str | None, status: Status | None
+    ) -> list[JobSummary]: ...
+
+    def cancel(self, job_id: str) -> None: ...
+
+    def resume(self, job_id: str) -> None: ...
+
+    def attending(self, job_id: str) -> AbstractContextManager[None]:
+        """Keep the job moving for as long as the block lasts."""
+
+    def detach(self, job_id: str) -> None:
+        """Keep the job moving after this process has gone."""
+
+
+def connect() -> Client:
+    settings = load_settings()
+    if settings.gateway_url:
+        from reproof.cli.clients.gateway import GatewayClient
+
+        return GatewayClient(settings, LANES)
+    from reproof.cli.clients.local import LocalClient
+
+    return LocalClient(settings, LANES)

@@ -1,0 +1,122 @@
+"""Works through a gateway's HTTP API."""
+
+import secrets
+import time
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
+from typing import IO, Any
+from urllib.parse import quote
+
+import httpx
+
+from reproof.shared.blobs import Blob
+from reproof.shared.errors import InputError, ReproofError
+from reproof.shared.jobs.board import EventPage, JobSummary
+from reproof.shared.jobs.events import Status
+from reproof.shared.jobs.lane import Lane, find_kind
+from reproof.shared.jobs.reports import Report
+from reproof.shared.jobs.requests import Request
+from reproof.shared.settings import Settings
+
+# How long a gateway that has answered before may be away, as it is during a restart.
+_PATIENCE_SECONDS = 60
+
+
+class GatewayClient:
+    def __init__(self, settings: Settings, lanes: Sequence[Lane]) -> None:
+        token = settings.token.get_secret_value() if settings.token else None
+        if token is None:
+            raise InputError("REPROOF_GATEWAY_URL is set, so REPROOF_TOKEN must be too")
+        try:
+            url = httpx.URL(settings.gateway_url or "")
+        except httpx.InvalidURL:
+            url = httpx.URL()
+        if url.scheme not in ("http", "https") or not url.host:
+            raise InputError("REPROOF_GATEWAY_URL must be http://HOST:PORT or https://HOST")
+        self._place = f"{url.scheme}://{url.netloc.decode()}"
+        self._lanes = lanes
+        self._has_answered = False
+        self._http = httpx.Client(
+            base_url=url,
+            headers={"Authorization": f"Bearer {token}"},
+            timeout=httpx.Timeout(120, connect=5),
+        )
+
+    def put(self, content: bytes | IO[bytes]) -> Blob:
+        return Blob(self._call("POST", "blobs", content=content)["blob"])
+
+    def submit(self, request: Request) -> str:
+        once = {"Idempotency-Key": secrets.token_hex(16)}
+        accepted = self._call("POST", "jobs", json=request.model_dump(mode="json"), headers=once)
+        return str(accepted["job_id"])
+
+    def report(self, job_id: str) -> Report:
+        document = self._call("GET", _job(job_id))
+        _, kind = find_kind(self._lanes, document["kind"])
+        report: Report = kind.report.model_validate(document, extra="ignore")
+        return report
+
+    def events(self, job_id: str, after: int) -> EventPage:
+        page = self._call("GET", f"{_job(job_id)}/events", params={"after": after})
+        return EventPage.model_validate(page, extra="ignore")
+
+    def jobs(
+        self, limit: int, before: int | None, kind: str | None, status: Status | None
+    ) -> list[JobSummary]:
+        filters = {"limit": limit, "before": before, "kind": kind, "status": status}
+        page = self._call("GET", "jobs", params={k: v for k, v in filters.items() if v is not None})
+        return [JobSummary.model_validate(job, extra="ignore") for job in page["jobs"]]
+
+    def cancel(self, job_id: str) -> None:
+        self._call("POST", f"{_job(job_id)}/cancel")
+
+    def resume(self, job_id: str) -> None:
+        self._call("POST", f"{_job(job_id)}/resume")
+
+    def attending(self, job_id: str) -> AbstractContextManager[None]:
+        return nullcontext()
+
+    def detach(self, job_id: str) -> None:
+        """The gateway's dispatcher has the job already."""
+
+    def _call(
+        self, method: str, path: str, content: bytes | IO[bytes] | None = None, **options: Any
+    ) -> Any:
+        """Every route that is called here is safe to repeat."""
+        deadline = time.monotonic() + (_PATIENCE_SECONDS if self._has_answered else 0)
+        while True:
+            if content is not None and not isinstance(content, bytes):
+                content.seek(0)
+            try:
+                response = self._http.request(method, f"v1/{path}", content=content, **options)
+            except httpx.HTTPError as error:
+                problem = f"cannot reach the gateway at {self._place}: {error}"
+            else:
+                if response.status_code not in (502, 503, 504):
+                    self._has_answered = True
+                    return self._document(response)
+                problem = f"the gateway at {self._place} is unavailable: {_detail(response)}"
+            if time.monotonic() >= deadline:
+                raise ReproofError(problem)
+            time.sleep(1)
+
+    def _document(self, response: httpx.Response) -> Any:
+        if response.status_code == 401:
+            raise InputError(f"the gateway at {self._place} refused REPROOF_TOKEN")
+        if not response.is_success:
+            raise (InputError if response.is_client_error else ReproofError)(_detail(response))
+        try:
+            return response.json()
+        except ValueError:
+            raise InputError(f"{self._place} does not answer as a Reproof gateway does") from None
+
+
+def _job(job_id: str) -> str:
+    return f"jobs/{quote(job_id, safe='', errors='replace').replace('.', '%2E') or '%20'}"
+
+
+def _detail(response: httpx.Response) -> str:
+    try:
+        return str(response.json()["detail"])
+    except (ValueError, KeyError, TypeError):
+        return f"{response.url.path} gave HTTP {response.status_code}"

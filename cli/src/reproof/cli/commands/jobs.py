@@ -1,0 +1,126 @@
+from json import dumps
+from typing import Annotated
+
+import typer
+
+from reproof.cli import options
+from reproof.shared.errors import InputError
+
+commands = typer.Typer()
+
+
+@commands.command()
+def jobs(
+    limit: Annotated[int, typer.Option(metavar="N", min=1, max=1000, help="How many.")] = 20,
+    before: Annotated[
+        int | None,
+        typer.Option(metavar="POSITION", min=1, max=2**62, help="Only older jobs, for paging."),
+    ] = None,
+    kind: Annotated[str | None, typer.Option(metavar="NAME", help="Only this kind.")] = None,
+    status: Annotated[str | None, typer.Option(metavar="NAME", help="Only this status.")] = None,
+    json: options.Json = False,
+) -> None:
+    """List jobs, newest first."""
+    from reproof.cli import terminal
+    from reproof.cli.clients import connect
+    from reproof.cli.output import status_badge
+    from reproof.shared.document import Paragraph, Table
+    from reproof.shared.jobs.events import Status
+
+    try:
+        wanted = Status(status.lower()) if status else None
+    except ValueError:
+        raise InputError(f"--status must be one of {', '.join(Status)}") from None
+    found = connect().jobs(limit, before, kind.lower() if kind else None, wanted)
+    if json:
+        print(dumps({"jobs": [job.model_dump(mode="json") for job in found]}, indent=2))
+        return
+    rows = [
+        (
+            *(job.job_id, job.kind, status_badge(job.status)),
+            *(f"{job.submitted_at.astimezone():%Y-%m-%d %H:%M}", job.title),
+        )
+        for job in found
+    ]
+    table = Table(("Job", "Kind", "Status", "Submitted", "Title"), rows)
+    terminal.show([table if rows else Paragraph("No jobs.")])
+    if len(found) == limit:
+        terminal.show([Paragraph(f"For older jobs, add --before {found[-1].position}")])
+
+
+@commands.command()
+def report(
+    job_id: options.JobId,
+    wait: Annotated[
+        bool, typer.Option("--wait", help="Wait for the job's end, and exit as its command would.")
+    ] = False,
+    out: options.Out = None,
+    json: options.Json = False,
+) -> None:
+    """Show a job's report as it stands."""
+    from reproof.cli.clients import connect
+    from reproof.cli.output import prepare_folder, show_report
+    from reproof.cli.running import conclude
+
+    prepare_folder(out)
+    if wait:
+        conclude(connect(), job_id, options.JobOptions(out=out, json=json), owner=False)
+    else:
+        show_report(connect().report(job_id), json, out)
+
+
+@commands.command()
+def events(job_id: options.JobId, json: options.Json = False) -> None:
+    """List a job's events; with --json, one document a line."""
+    from reproof.cli.clients import connect
+    from reproof.shared.text import printable
+
+    client = connect()
+    page = client.events(job_id, 0)
+    while page.events:
+        for event in page.events:
+            if json:
+                print(dumps(event))
+            else:
+                data = " ".join(f"{key}={_brief(value)}" for key, value in event["data"].items())
+                line = f"{event['version']:>4}  {event['at'][11:23]}  {event['type']:<21} {data}"
+                print(printable(line).rstrip())
+        page = client.events(job_id, page.after)
+
+
+@commands.command()
+def cancel(job_id: options.JobId, json: options.Json = False) -> None:
+    """Stop a job. `resume` takes it up again."""
+    from reproof.cli.clients import connect
+    from reproof.cli.output import show_report
+
+    client = connect()
+    client.cancel(job_id)
+    if json:
+        show_report(client.report(job_id), as_json=True, out=None)
+    else:
+        print(f"Job {job_id} is cancelled.")
+
+
+@commands.command()
+def resume(
+    job_id: options.JobId,
+    out: options.Out = None,
+    detach: options.Detach = False,
+    json: options.Json = False,
+) -> None:
+    """Go on with a job that was cancelled, failed or lost its process."""
+    from reproof.cli.clients import connect
+    from reproof.cli.output import prepare_folder
+    from reproof.cli.running import conclude
+
+    prepare_folder(out, detach=detach)
+    client = connect()
+    client.resume(job_id)
+    conclude(client, job_id, options.JobOptions(out=out, detach=detach, json=json))
+
+
+def _brief(value: object) -> str:
+    text = dumps(value, ensure_ascii=False, separators=(",", ":"))
+    width = 20 if text.startswith('"sha256:') else 60
+    return text if len(text) <= width else f"{text[: width - 1]}…"

@@ -1,0 +1,43 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from reproof.cli import options
+
+commands = typer.Typer()
+
+
+@commands.command()
+def reproduce(
+    folder: Annotated[
+        Path, typer.Argument(metavar="DIR", help="Holds code/, data/ and results/metrics.json.")
+    ],
+    command: Annotated[
+        str | None, typer.Option(metavar="CMD", help="Run this in place of code/reproduce.sh.")
+    ] = None,
+    metrics: Annotated[
+        Path, typer.Option(metavar="FILE", help="The metrics file, relative to DIR.")
+    ] = Path("results/metrics.json"),
+    rtol: Annotated[float, typer.Option(metavar="X", help="Relative tolerance.")] = 1e-6,
+    atol: Annotated[float, typer.Option(metavar="X", help="Absolute tolerance.")] = 1e-9,
+    timeout: Annotated[float, typer.Option(metavar="SECONDS", help="At most 2400.")] = 2400,
+    image: options.Image = None,
+    setup: options.Setup = None,
+    env: options.Env = None,
+    jobs: options.Jobs = None,
+    out: options.Out = None,
+    detach: options.Detach = False,
+    json: options.Json = False,
+) -> None:
+    """Run a study again, and compare its metrics with those that it claims."""
+    from reproof.cli.running import run_job
+    from reproof.researcher.reproduction.request import ReproduceRequest, upload_study
+
+    flags = {"command": command, "rtol": rtol, "atol": atol, "timeout": timeout}
+    run_job(
+        ReproduceRequest,
+        folder.resolve().name or "study",
+        lambda uploader: flags | upload_study(folder, metrics, command is None, uploader),
+        options.JobOptions(image, setup, env, jobs, out, detach, json),
+    )

@@ -1,0 +1,59 @@
+"""A report on standard output, and in the files of `--out`."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from reproof.cli import terminal
+from reproof.cli.lanes import LANES
+from reproof.shared.document import Badge, Block, Facts, Listing, Tone
+from reproof.shared.errors import InputError
+from reproof.shared.jobs.events import Status
+from reproof.shared.jobs.lane import find_kind
+from reproof.shared.jobs.reports import Report
+from reproof.shared.markdown import to_markdown
+
+
+def prepare_folder(out: Path | None, *, detach: bool = False) -> None:
+    """Find out before the job, not after it, that its report cannot be written."""
+    if out is None:
+        return
+    if detach:
+        raise InputError("--out needs the result; after --detach, use `reproof report JOB --out`")
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot make the folder {out}: {error.strerror}") from None
+    if not os.access(out, os.W_OK):
+        raise InputError(f"cannot write in the folder {out}")
+
+
+def show_report(report: Report, as_json: bool, out: Path | None) -> None:
+    document = report.model_dump_json(indent=2, ensure_ascii=True)
+    if out is not None:
+        (out / "report.json").write_text(f"{document}\n", "utf-8")
+        (out / "report.md").write_text(to_markdown(describe(report)), "utf-8")
+    if as_json:
+        print(document)
+    else:
+        terminal.show(describe(report))
+
+
+def describe(report: Report) -> Iterator[Block]:
+    yield from find_kind(LANES, report.kind)[1].describe(report)
+    for failure in report.failures:
+        yield Listing(f"Task {failure.task} failed", failure.reason)
+    sandboxes = {f"{used.image} on {used.backend}": None for used in report.sandboxes}
+    yield Facts(
+        [
+            ("Job", f"{report.job_id} ({report.kind}: {report.title})"),
+            ("Status", status_badge(report.status)),
+            *([("Sandbox", ", ".join(sandboxes))] if 0 < len(sandboxes) <= 3 else []),
+        ]
+    )
+
+
+def status_badge(status: Status) -> Badge:
+    if not status.is_final:
+        return Badge(status, Tone.UNSURE)
+    return Badge(status, Tone.GOOD if status is Status.COMPLETED else Tone.BAD)

@@ -1,0 +1,67 @@
+"""Progress on standard error: a line for each step, and on a terminal a spinner with the time."""
+
+import time
+from collections.abc import Iterable, Mapping
+from typing import Any, Self
+
+from rich.console import Console
+from rich.live import Live
+from rich.spinner import Spinner
+from rich.text import Text
+
+from reproof.shared.text import printable
+
+_console = Console(stderr=True, highlight=False, soft_wrap=True)
+_WAITING_HINT_SECONDS = 10
+
+
+def say(message: str) -> None:
+    _console.print(Text(printable(message), style="dim"))
+
+
+class Progress:
+    def __init__(self, job_id: str) -> None:
+        self._job_id = job_id
+        self._started = time.monotonic()
+        self._spinner = Spinner("dots")
+        self._live = Live(self._spinner, console=_console, transient=True, redirect_stdout=False)
+        self._sandboxes: set[str] = set()
+        self._unclaimed_lane: str | None = None
+        self._tasks = self._ended = 0
+
+    def __enter__(self) -> Self:
+        say(f"Job {self._job_id}")
+        if _console.is_terminal:
+            self._live.start(refresh=True)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._live.stop()
+
+    def update(self, events: Iterable[Mapping[str, Any]]) -> None:
+        for event in events:
+            self._show(event["type"], event["data"])
+        elapsed = time.monotonic() - self._started
+        if self._unclaimed_lane and elapsed > _WAITING_HINT_SECONDS:
+            say(f"Waiting for a free worker (`reproof worker {self._unclaimed_lane}` starts one)")
+            self._unclaimed_lane = None
+        count = f"{self._ended} of {self._tasks} tasks, " if self._tasks > 1 else ""
+        self._spinner.update(text=Text(f"{count}{elapsed:.0f} s", style="dim"))
+
+    def _show(self, name: str, data: Mapping[str, Any]) -> None:
+        match name:
+            case "JobSubmitted":
+                self._unclaimed_lane = data["lane"]
+            case "TaskQueued":
+                self._tasks += 1
+            case "TaskClaimed":
+                self._unclaimed_lane = None
+            case "TaskCompleted" | "TaskFailed":
+                self._ended += 1
+            case "ProgressNoted":
+                say(data["message"])
+            case "LeaseExpired":
+                say(f"The worker on task {data['task']} fell silent")
+            case "ImageResolved" if data["reason"] not in self._sandboxes:
+                self._sandboxes.add(data["reason"])
+                say(data["reason"])

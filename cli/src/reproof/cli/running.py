@@ -1,0 +1,110 @@
+"""What every job command does: upload, submit, wait, show."""
+
+import signal
+import time
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import typer
+from pydantic import ValidationError
+
+from reproof.cli.clients import Client, connect
+from reproof.cli.options import JobOptions
+from reproof.cli.output import prepare_folder, show_report
+from reproof.cli.progress import Progress, say
+from reproof.shared.blobs import Uploader
+from reproof.shared.errors import ConflictError, InputError
+from reproof.shared.jobs.reports import Report
+from reproof.shared.jobs.requests import Request, store_env
+from reproof.shared.text import printable
+from reproof.shared.values import explain
+
+_POLL_SECONDS = 0.1
+
+Fields = Callable[[Uploader], Mapping[str, Any]]
+"""Uploads a job's inputs, and gives the fields of its request that are the kind's own."""
+
+
+def run_job(request_type: type[Request], title: str, fields: Fields, options: JobOptions) -> Report:
+    """Ends the program after `--detach`, and with status 1 unless the report has passed."""
+    prepare_folder(options.out, detach=options.detach)
+    client = connect()
+    job_id = submit(client, request_type, title, fields, options)
+    return conclude(client, job_id, options)
+
+
+def submit(
+    client: Client, request_type: type[Request], title: str, fields: Fields, options: JobOptions
+) -> str:
+    env = _variables(options.env or [])
+    common = {
+        "title": printable(title)[:200],
+        "image": _image(options.image),
+        "setup": options.setup or (),
+        "env": store_env(env, client) if env else None,
+        "jobs": options.jobs,
+    }
+    try:
+        request = request_type.model_validate({**common, **fields(client)})
+    except ValidationError as error:
+        raise InputError(explain(error)) from None
+    return client.submit(request)
+
+
+def conclude(client: Client, job_id: str, options: JobOptions, *, owner: bool = True) -> Report:
+    if options.detach:
+        client.detach(job_id)
+        print(client.report(job_id).model_dump_json(indent=2) if options.json else job_id)
+        raise typer.Exit
+    report = wait(client, job_id, owner=owner)
+    show_report(report, options.json, options.out)
+    if not report.passed:
+        raise typer.Exit(1)
+    return report
+
+
+def wait(client: Client, job_id: str, *, owner: bool = True) -> Report:
+    """Show progress until the job ends. An interrupt cancels it if this command started it."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with client.attending(job_id):
+        try:
+            _follow(client, job_id)
+        except KeyboardInterrupt:
+            if not owner:
+                raise
+            try:
+                client.cancel(job_id)
+                say(f"Cancelled. To go on: reproof resume {job_id}")
+            except ConflictError:
+                pass  # it ended by itself in the meantime
+    return client.report(job_id)
+
+
+def _follow(client: Client, job_id: str) -> None:
+    page = client.events(job_id, 0)
+    with Progress(job_id) as progress:
+        while True:
+            progress.update(page.events)
+            if page.ended:
+                return
+            if not page.events:
+                time.sleep(_POLL_SECONDS)
+            page = client.events(job_id, page.after)
+
+
+def _variables(assignments: list[str]) -> dict[str, str]:
+    variables = {}
+    for assignment in assignments:
+        name, equals, value = assignment.partition("=")
+        if not equals:
+            raise InputError(f"--env {assignment} has no value; write {assignment}=VALUE")
+        variables[name] = value
+    return variables
+
+
+def _image(reference: str | None) -> str | None:
+    """A worker has another working directory, so a folder is named in full."""
+    if reference and reference.startswith("dir:") and reference != "dir:":
+        return f"dir:{Path(reference.removeprefix('dir:')).expanduser().absolute()}"
+    return reference

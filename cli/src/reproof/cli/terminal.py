@@ -1,0 +1,56 @@
+"""A document on a terminal. All text goes through `printable`, and none is read as markup."""
+
+from collections.abc import Iterable
+
+from rich import box, table
+from rich.console import Console, Group, RenderableType
+from rich.padding import Padding
+from rich.text import Text
+
+from reproof.shared.document import Badge, Block, Facts, Heading, Listing, Paragraph, Table, Tone
+from reproof.shared.text import printable
+
+_STYLES = {Tone.GOOD: "bold green", Tone.BAD: "bold red", Tone.UNSURE: "bold yellow"}
+# In a pipe or a file there is no edge to wrap at, and a wrapped line defeats grep.
+_PIPE_WIDTH = 4096
+
+
+def show(blocks: Iterable[Block]) -> None:
+    console = Console(highlight=False)
+    if not console.is_terminal:
+        console.width = _PIPE_WIDTH
+    with console.capture() as capture:
+        for number, block in enumerate(blocks):
+            if number:
+                console.line()
+            console.print(_render(block))
+    print("\n".join(line.rstrip() for line in capture.get().rstrip().split("\n")), flush=True)
+
+
+def _render(block: Block) -> RenderableType:
+    match block:
+        case Heading(text, badge):
+            title = _text(text, "bold")
+            return Text.assemble(_text(badge), "  ", title) if badge else title
+        case Paragraph(text):
+            return _text(text)
+        case Facts(rows):
+            grid = table.Table.grid(table.Column(), table.Column(overflow="fold"), padding=(0, 2))
+            for label, value in rows:
+                grid.add_row(_text(label, "dim"), _text(value))
+            return grid
+        case Table(columns, rows):
+            headers = (table.Column(_text(name), overflow="fold") for name in columns)
+            ruled = table.Table(*headers, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+            for row in rows:
+                ruled.add_row(*map(_text, row))
+            return ruled
+        case Listing(caption, text):
+            body = Padding(_text(text.rstrip("\n")), (0, 0, 0, 4), expand=False)
+            return Group(_text(f"{caption}:", "dim"), body)
+
+
+def _text(text: str | Badge, style: str = "") -> Text:
+    if isinstance(text, Badge):
+        return Text(printable(text.text), _STYLES[text.tone])
+    return Text(printable(text), style)

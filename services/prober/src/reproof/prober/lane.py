@@ -1,0 +1,3 @@
+from reproof.shared.jobs.lane import Lane
+
+PROBER = Lane("prober", kinds=())

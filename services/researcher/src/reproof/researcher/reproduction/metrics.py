@@ -1,0 +1,35 @@
+"""The metrics file: `{"metrics": {key: value}}`."""
+
+import math
+import re
+from typing import Any
+
+from reproof.shared.errors import InputError
+from reproof.shared.text import parse_json
+
+MAX_METRICS_BYTES = 8 << 20
+
+Metrics = dict[str, Any]
+
+
+def parse_metrics(content: bytes, name: str) -> Metrics:
+    """NaN and Infinity are read, as Python writes them, so that the verdict can name them."""
+    document = parse_json(content, name, unique_keys=True)
+    metrics = document.get("metrics") if isinstance(document, dict) else None
+    if not isinstance(metrics, dict):
+        raise InputError(f'{name} must have the form {{"metrics": {{"name": value}}}}')
+    return metrics
+
+
+def reportable(value: Any) -> Any:
+    """The value as strict JSON can hold it: NaN and the infinities become their names."""
+    match value:
+        case float() if not math.isfinite(value):
+            return "NaN" if math.isnan(value) else "Infinity" if value > 0 else "-Infinity"
+        case str():
+            return re.sub("[\ud800-\udfff]", "\ufffd", value)
+        case list():
+            return [reportable(item) for item in value]
+        case dict():
+            return {reportable(key): reportable(item) for key, item in value.items()}
+    return value

@@ -1,0 +1,69 @@
+"""A reproduction's request, and how a study's folder becomes one."""
+
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+from typing import Literal
+
+from pydantic import Field, field_validator
+
+from reproof.researcher.reproduction.metrics import MAX_METRICS_BYTES, parse_metrics
+from reproof.shared.archives import Folder, Member, store_archive, walk
+from reproof.shared.blobs import Blob, Uploader
+from reproof.shared.errors import InputError
+from reproof.shared.jobs.requests import Line, Request, Script
+from reproof.shared.text import read_input
+
+SCRIPT = "code/reproduce.sh"
+METRICS_FILE = "results/metrics.json"
+MAX_SECONDS = 40 * 60
+
+
+class ReproduceRequest(Request):
+    kind: Literal["reproduce"] = "reproduce"
+    study: Blob = Field(description="A tar of `code/` and `data/`.")
+    claimed: Blob = Field(description="The metrics file that the study claims.")
+    command: Script | None = Field(None, description=f"In place of `{SCRIPT}`.")
+    metrics_file: Line = Field(METRICS_FILE, description="Where the command writes its metrics.")
+    rtol: float = Field(1e-6, ge=0)
+    atol: float = Field(1e-9, ge=0)
+    timeout: float = Field(MAX_SECONDS, gt=0, le=MAX_SECONDS)
+
+    @field_validator("metrics_file")
+    @classmethod
+    def _inside_the_study(cls, name: str) -> str:
+        path = PurePosixPath(name)
+        if path.is_absolute() or ".." in path.parts or not path.parts:
+            raise ValueError("must be a relative path inside the study's folder")
+        return str(path)
+
+
+def upload_study(
+    folder: Path, metrics_file: Path, needs_script: bool, uploader: Uploader
+) -> dict[str, str]:
+    """The request's fields that come from the folder."""
+    if not folder.is_dir():
+        raise InputError(f"{folder} is not a folder")
+    if needs_script and not (folder / SCRIPT).is_file():
+        raise InputError(f"{folder / SCRIPT} does not exist; name another command with --command")
+    if metrics_file.is_absolute() and metrics_file.is_relative_to(folder.absolute()):
+        metrics_file = metrics_file.relative_to(folder.absolute())
+    claimed = read_input(folder / metrics_file, MAX_METRICS_BYTES)
+    parse_metrics(claimed, str(folder / metrics_file))
+    members = (m for m in _members(folder) if m.name != metrics_file.as_posix())
+    return {
+        "study": store_archive(members, uploader),
+        "claimed": uploader.put(claimed),
+        "metrics_file": metrics_file.as_posix(),
+    }
+
+
+def _members(folder: Path) -> Iterator[Member]:
+    results = (folder / "results").resolve()
+    for name in ("code", "data"):
+        # These two may be links, as large data often is. No link below them is followed.
+        source = (folder / name).resolve()
+        if source.is_relative_to(results) or results.is_relative_to(source):
+            raise InputError(f"{folder / name} leads to the results, which must not be copied")
+        if source.is_dir():
+            yield Folder(name)
+            yield from walk(source, f"{name}/")

@@ -1,0 +1,22 @@
+import os
+
+import pytest
+
+pytest_plugins = ["tests.support.sandboxes", "tests.support.servers", "tests.support.deployments"]
+
+
+def pytest_configure():
+    """No test may reach the developer's own log, gateway or model account."""
+    for name in list(os.environ):
+        if name.startswith(("REPROOF_", "ANTHROPIC_")):
+            del os.environ[name]
+    os.environ["ANTHROPIC_API_KEY"] = "dummy"
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CI") and not hasattr(report, "wasxfail"):
+        report.outcome = "failed"
+        report.longrepr = f"In CI a skip is a failure. {report.longrepr[-1]}"
+    return report
