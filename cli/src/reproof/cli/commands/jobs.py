@@ -14,7 +14,7 @@ def jobs(
     limit: Annotated[int, typer.Option(metavar="N", min=1, max=1000, help="How many.")] = 20,
     before: Annotated[
         int | None,
-        typer.Option(metavar="POSITION", min=1, max=2**62, help="Only older jobs, for paging."),
+        typer.Option(metavar="POSITION", min=1, max=2**53, help="Only older jobs, for paging."),
     ] = None,
     kind: Annotated[str | None, typer.Option(metavar="NAME", help="Only this kind.")] = None,
     status: Annotated[str | None, typer.Option(metavar="NAME", help="Only this status.")] = None,

@@ -1,3 +1,75 @@
+import os
+from typing import Annotated
+
 import typer
 
+from reproof.shared.errors import InputError
+
 commands = typer.Typer()
+
+
+@commands.command()
+def serve(
+    port: Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="0 picks one.")] = 8417,
+    host: Annotated[str, typer.Option(metavar="ADDRESS", help="Where to listen.")] = "127.0.0.1",
+) -> None:
+    """Run the gateway. With no broker set, it also runs the jobs."""
+    from reproof.cli.lanes import LANES
+    from reproof.gateway import server
+    from reproof.shared.jobs.board import Board
+    from reproof.shared.settings import load_settings
+
+    _start_logging()
+    settings = load_settings()
+    server.serve(Board(settings, LANES), settings, host, port)
+
+
+@commands.command()
+def worker(
+    lane: Annotated[str, typer.Argument(metavar="LANE", help="prober, replayer or researcher.")],
+    concurrency: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=1, max=256, help="Tasks at once.  [default: the CPUs]"),
+    ] = None,
+) -> None:
+    """Run a Celery worker on one lane's queue."""
+    from reproof.cli.lanes import LANES
+    from reproof.shared.jobs.board import Board
+    from reproof.shared.jobs.broker import Broker
+    from reproof.shared.jobs.worker import Worker
+    from reproof.shared.settings import load_settings
+
+    names = [known.name for known in LANES]
+    if lane.lower() not in names:
+        raise InputError(f"there is no lane {lane!r}; choose from {', '.join(names)}")
+    settings = load_settings()
+    if settings.broker_url is None:
+        raise InputError("a worker needs REPROOF_BROKER_URL; without one, jobs need no worker")
+    broker = Broker(settings.broker_url)
+    # A worker with no database or sandbox would fail every task that it took.
+    trial = Worker(Board(settings, LANES), settings)
+    reason = trial.choose_sandbox().reason
+    trial.board.log.database.close()
+    _start_logging()
+    typer.echo(f"{reason}\nWorking on {lane.lower()} tasks from {broker.place}.", err=True)
+    size = concurrency or os.cpu_count() or 1
+    broker.serve(lane.lower(), size, lambda: Worker(Board(settings, LANES), settings))
+
+
+@commands.command()
+def migrate() -> None:
+    """Create or upgrade the database's schema. SQLite needs no such step."""
+    from reproof.shared.log import migrations
+    from reproof.shared.log.database import Database
+    from reproof.shared.settings import load_settings
+
+    database = Database.from_settings(load_settings())
+    state = "now has" if migrations.migrate(database) else "already has"
+    print(f"The database at {database} {state} schema {migrations.REVISION}.")
+
+
+def _start_logging() -> None:
+    import logging
+
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    logging.getLogger("reproof").setLevel(logging.INFO)

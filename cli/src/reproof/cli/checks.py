@@ -1,0 +1,100 @@
+"""What `reproof doctor` checks. Each check uses the part for real."""
+
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from dataclasses import dataclass, replace
+from enum import StrEnum
+
+from reproof.cli.clients import connect
+from reproof.cli.lanes import LANES
+from reproof.shared.blobs import Blobs
+from reproof.shared.errors import ReproofError
+from reproof.shared.jobs.board import Board
+from reproof.shared.sandbox.choice import choose_backend, diagnose
+from reproof.shared.settings import Settings
+
+
+class Health(StrEnum):
+    OK = "ok"
+    OPTIONAL = "optional"
+    """Absent, and Reproof can run without it."""
+    MISSING = "missing"
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    status: Health
+    detail: str
+    remedy: str = ""
+
+
+def run_checks(settings: Settings) -> Iterator[Check]:
+    yield _check("git", _git, "Install git (Debian, Ubuntu: apt install git); `probe` needs it.")
+    if settings.gateway_url:
+        remedy = "Start `reproof serve`, and check REPROOF_GATEWAY_URL and REPROOF_TOKEN."
+        yield _check("gateway", _gateway, remedy)
+        return
+    remedy = "Check REPROOF_DATABASE_URL, or REPROOF_HOME if that is not set."
+    yield _check("database", lambda: str(Board(settings, LANES).log.database), remedy)
+    remedy = "Set REPROOF_BLOB_URL or REPROOF_HOME to a folder that you can write in."
+    yield _check("blobs", lambda: _blobs(settings), remedy)
+    remedy = "Start Redis (apt install redis-server), or unset REPROOF_BROKER_URL to do without."
+    yield _check("broker", lambda: _broker(settings), remedy)
+    yield from _sandboxes(settings)
+
+
+def _check(name: str, attempt: Callable[[], str], remedy: str) -> Check:
+    try:
+        return Check(name, Health.OK, attempt())
+    except (ReproofError, OSError, subprocess.SubprocessError) as error:
+        return Check(name, Health.MISSING, str(error), remedy)
+
+
+def _git() -> str:
+    if shutil.which("git") is None:
+        raise ReproofError("git is not on PATH")
+    return subprocess.check_output(["git", "--version"], text=True, timeout=30).strip()
+
+
+def _gateway() -> str:
+    connect().jobs(1, None, None, None)
+    return "it answers, and accepts the token"
+
+
+def _blobs(settings: Settings) -> str:
+    root = Blobs.from_settings(settings).root
+    root.mkdir(parents=True, exist_ok=True)
+    tempfile.TemporaryFile(dir=root).close()
+    return f"{root}, with {shutil.disk_usage(root).free / 2**30:.0f} GiB free"
+
+
+def _broker(settings: Settings) -> str:
+    if settings.broker_url is None:
+        return "none set, so jobs run in the process that submits them"
+    from reproof.shared.jobs.broker import Broker
+
+    with closing(Broker(settings.broker_url)) as broker:
+        broker.ping()
+        return f"Redis at {broker.place}"
+
+
+def _sandboxes(settings: Settings) -> Iterator[Check]:
+    diagnoses = diagnose(settings)
+    wanted = [d for d in diagnoses if settings.sandbox in ("auto", d.name)]
+    usable = any(diagnosis.usable for diagnosis in wanted)
+    for diagnosis in diagnoses:
+        check = Check(diagnosis.name, Health.OK, diagnosis.detail, diagnosis.remedy)
+        absent = Health.MISSING if diagnosis in wanted and not usable else Health.OPTIONAL
+        yield check if diagnosis.usable else replace(check, status=absent)
+    if usable:
+        yield _check("sandbox", lambda: _limits(settings), "Check REPROOF_HOME.")
+
+
+def _limits(settings: Settings) -> str:
+    backend = choose_backend(settings).backend
+    limits = ", ".join(f"{name} {how}" for name, how in backend.enforced)
+    return f"jobs use {backend.name}; limits: {limits}"

@@ -1,0 +1,38 @@
+"""Puts the gateway together."""
+
+from importlib.metadata import version
+from typing import Any
+
+from fastapi import Depends, FastAPI
+from fastapi.security import HTTPBearer
+
+from reproof.gateway import errors
+from reproof.gateway.door import Door
+from reproof.gateway.routes import blobs, events, health, jobs
+from reproof.shared.jobs.board import Board
+from reproof.shared.settings import Settings
+
+
+def create_app(board: Board, settings: Settings, token: str) -> FastAPI:
+    app = FastAPI(
+        title="Reproof",
+        summary="Settles claims about code by running them.",
+        version=version("reproof"),
+        # FastAPI's own pages for the schema load their scripts from a CDN.
+        docs_url=None,
+        redoc_url=None,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    guarded: dict[str, Any] = {
+        "prefix": "/v1",
+        # This only describes the token in the schema. `Door` checks it, before any body is read.
+        "dependencies": [Depends(HTTPBearer(auto_error=False))],
+        "responses": errors.RESPONSES,
+    }
+    app.include_router(jobs.routes(board, settings), **guarded)
+    app.include_router(events.routes(board), **guarded)
+    app.include_router(blobs.routes(board.blobs), **guarded)
+    app.include_router(health.routes(board.log.database))
+    app.add_middleware(Door, token=token)
+    errors.handle_errors(app)
+    return app

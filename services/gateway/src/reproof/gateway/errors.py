@@ -1,0 +1,56 @@
+"""Every error has one shape: `{"detail": "what went wrong"}`."""
+
+from typing import Any
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+
+from reproof.shared.errors import ConflictError, InputError, NotFoundError, ReproofError
+from reproof.shared.log.database import DatabaseError
+from reproof.shared.text import printable
+from reproof.shared.values import Value, explain
+
+
+class Error(Value):
+    detail: str
+
+
+RESPONSES: dict[int | str, dict[str, Any]] = {
+    status: {"model": Error, "description": description}
+    for status, description in {
+        400: "The body cannot be read.",
+        401: "The token is missing or wrong.",
+        403: "The operator has not allowed that image.",
+        404: "There is no such job.",
+        409: "It contradicts what is recorded.",
+        413: "The body is too large.",
+        422: "The request is at fault.",
+        503: "The database is away. Try again.",
+    }.items()
+}
+
+# The most specific first.
+_STATUSES = (
+    (NotFoundError, 404),
+    (ConflictError, 409),
+    (InputError, 422),
+    (DatabaseError, 503),
+    (Exception, 500),
+)
+
+
+def error_response(status: int, detail: str) -> JSONResponse:
+    return JSONResponse({"detail": printable(detail)}, status)
+
+
+def handle_errors(app: FastAPI) -> None:
+    @app.exception_handler(ReproofError)
+    @app.exception_handler(OSError)
+    def known(_: Request, error: Exception) -> JSONResponse:
+        status = next(status for kind, status in _STATUSES if isinstance(error, kind))
+        return error_response(status, str(error))
+
+    @app.exception_handler(RequestValidationError)
+    def invalid(_: Request, error: RequestValidationError) -> JSONResponse:
+        return error_response(422, explain(error.errors()))

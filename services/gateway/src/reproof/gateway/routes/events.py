@@ -1,0 +1,49 @@
+import asyncio
+from collections.abc import AsyncIterator
+from typing import Annotated
+
+from fastapi import APIRouter, Header, Query, Response
+from fastapi.concurrency import run_in_threadpool
+from sse_starlette import EventSourceResponse, ServerSentEvent
+
+from reproof.shared.jobs.board import Board, EventPage
+from reproof.shared.log.events import canonical
+
+_STREAM = "text/event-stream"
+_POLL_SECONDS = 0.2
+_MAX_VERSION = 2**31 - 1
+
+
+def routes(board: Board) -> APIRouter:
+    router = APIRouter(tags=["jobs"])
+
+    async def follow(job_id: str, page: EventPage) -> AsyncIterator[ServerSentEvent]:
+        """Polls the log by its index, which goes on working while Redis is down."""
+        while True:
+            for event in page.events:
+                yield ServerSentEvent(canonical(event), id=str(event["version"]))
+            if page.ended:
+                return
+            if not page.events:
+                await asyncio.sleep(_POLL_SECONDS)
+            page = await run_in_threadpool(board.events, job_id, page.after)
+
+    @router.get(
+        "/jobs/{job_id}/events",
+        response_model=None,
+        responses={200: {"model": EventPage, "content": {_STREAM: {}}}},
+    )
+    def list_events(
+        job_id: str,
+        after: Annotated[int, Query(ge=0, le=_MAX_VERSION)] = 0,
+        limit: Annotated[int, Query(ge=1, le=1000)] = 500,
+        accept: Annotated[str, Header(include_in_schema=False)] = "",
+        last_event_id: Annotated[int, Header(ge=0, le=_MAX_VERSION)] = 0,
+    ) -> Response:
+        """A page of JSON, or with `Accept: text/event-stream`, each event until the job ends."""
+        page = board.events(job_id, max(after, last_event_id), limit)
+        if _STREAM in accept:
+            return EventSourceResponse(follow(job_id, page))
+        return Response(canonical(page.model_dump()), media_type="application/json")
+
+    return router

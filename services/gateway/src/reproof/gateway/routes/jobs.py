@@ -1,0 +1,77 @@
+from functools import reduce
+from operator import or_
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Body, Header, HTTPException, Query, Response
+
+from reproof.shared.jobs.board import Board, JobSummary
+from reproof.shared.jobs.events import Status
+from reproof.shared.jobs.reports import Report
+from reproof.shared.jobs.sandboxes import is_local_image
+from reproof.shared.settings import Settings
+from reproof.shared.values import Value
+
+
+class JobState(Value):
+    job_id: str
+    status: Status
+
+
+class JobPage(Value):
+    jobs: list[JobSummary]
+    before: int | None
+    """What to ask for the next page with, or null after the last."""
+
+
+def routes(board: Board, settings: Settings) -> APIRouter:
+    router = APIRouter(tags=["jobs"])
+    kinds = [kind for lane in board.lanes for kind in lane.kinds]
+    any_request: Any = reduce(or_, (kind.request for kind in kinds))
+    any_report: Any = reduce(or_, (kind.report for kind in kinds))
+
+    def state(job_id: str) -> JobState:
+        return JobState(job_id=job_id, status=board.status(job_id))
+
+    @router.post("/jobs", status_code=202)
+    def submit_job(
+        request: Annotated[any_request, Body(discriminator="kind")],
+        response: Response,
+        idempotency_key: Annotated[str | None, Header(pattern="^[ -~]{1,255}$")] = None,
+    ) -> JobState:
+        """The job is durable once this returns. The same key and request give the same job."""
+        image = request.image
+        if image and is_local_image(image) and image not in settings.allowed_images:
+            raise HTTPException(403, f"the image {image} is not in REPROOF_ALLOWED_IMAGES")
+        job_id = board.submit(request, idempotency_key)
+        response.headers["Location"] = f"/v1/jobs/{job_id}"
+        return state(job_id)
+
+    @router.get("/jobs")
+    def list_jobs(
+        limit: Annotated[int, Query(ge=1, le=1000)] = 50,
+        before: Annotated[int | None, Query(ge=1, le=2**53)] = None,
+        kind: str | None = None,
+        status: Status | None = None,
+    ) -> JobPage:
+        """Newest first."""
+        found = board.jobs(limit, before, kind, status)
+        return JobPage(jobs=found, before=found[-1].position if len(found) == limit else None)
+
+    @router.get("/jobs/{job_id}", response_model=None, responses={200: {"model": any_report}})
+    def get_report(job_id: str) -> Response:
+        """The job's report, as far as the job has come."""
+        report: Report = board.report(job_id)
+        return Response(report.model_dump_json(), media_type="application/json")
+
+    @router.post("/jobs/{job_id}/cancel")
+    def cancel_job(job_id: str) -> JobState:
+        board.cancel(job_id)
+        return state(job_id)
+
+    @router.post("/jobs/{job_id}/resume")
+    def resume_job(job_id: str) -> JobState:
+        """Queue again the tasks that did not complete."""
+        board.resume(job_id)
+        return state(job_id)
+
+    return router
