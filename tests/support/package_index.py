@@ -23,6 +23,7 @@ WHEELS = (
     "setuptools-scm",
     "six",
     "sqlparse",
+    "uv",
     "wcwidth",
     "wheel",
 )

@@ -1,0 +1,65 @@
+"""A commit or a working tree as an archive's members. Equal files pack to equal bytes."""
+
+import os
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from reproof.prober.git.repository import Repository
+from reproof.shared.archives import File, Folder, Link, Member, member
+from reproof.shared.blobs import MAX_BLOB_BYTES
+
+_EXECUTABLE, _LINK, _SUBMODULE = "100755", "120000", "160000"
+
+
+class _Stored(NamedTuple):
+    mode: str
+    object_id: str
+
+
+def committed(repository: Repository, commit: str) -> Iterator[Member]:
+    entries = {}
+    for record in repository.records("ls-tree", "-r", "--full-tree", commit):
+        facts, _, name = record.partition("\t")
+        mode, _, object_id = facts.split()
+        entries[name] = _Stored(mode, object_id)
+    return _members(repository, entries)
+
+
+def working_tree(repository: Repository) -> Iterator[Member]:
+    """Unedited files come from the index, so that a checkout's line ends are not a change."""
+    entries: dict[str, _Stored | Path] = {}
+    for record in repository.records("ls-files", "--stage"):
+        facts, _, name = record.partition("\t")
+        mode, object_id, stage = facts.split()
+        entries[name] = _Stored(mode, object_id) if stage == "0" else repository.root / name
+    for name in repository.records("ls-files", "--modified", "--others", "--exclude-standard"):
+        known = entries.get(name)
+        if not (isinstance(known, _Stored) and known.mode == _SUBMODULE):
+            entries[name] = repository.root / name
+    return _members(repository, entries)
+
+
+def _members(repository: Repository, entries: Mapping[str, _Stored | Path]) -> Iterator[Member]:
+    with repository.objects() as objects:
+        for name, entry in sorted(entries.items()):
+            if "__pycache__" in name.split("/"):
+                continue  # bytecode could outvote its source
+            if isinstance(entry, Path):
+                yield from _on_disk(entry, name)
+            elif entry.mode == _SUBMODULE:
+                yield Folder(name)
+            else:
+                content = objects.read(entry.object_id, name, MAX_BLOB_BYTES)
+                if entry.mode == _LINK:
+                    yield Link(name, os.fsdecode(content))
+                else:
+                    yield File(name, content, entry.mode == _EXECUTABLE)
+
+
+def _on_disk(path: Path, name: str) -> Iterator[Member]:
+    """Nothing for a deleted file, a nested repository, or a file whose folder is now a link."""
+    if os.path.lexists(path) and os.path.realpath(path.parent) == str(path.parent):
+        found = member(path, name)
+        if isinstance(found, File | Link):
+            yield found

@@ -1,0 +1,1 @@
+"""Python projects: what they need, and how a side is installed."""

@@ -1,0 +1,30 @@
+#!/usr/bin/env bash
+# `pip install`, for a project that comes without its .git folder.
+set -e
+
+# One made-up version for both sides, high enough for what depends on the project.
+# A source release knows its own.
+if [ ! -f PKG-INFO ]; then
+    for name in SETUPTOOLS_SCM_PRETEND_VERSION PDM_BUILD_SCM_VERSION PBR_VERSION \
+        POETRY_DYNAMIC_VERSIONING_BYPASS UV_DYNAMIC_VERSIONING_BYPASS; do
+        export "$name=${!name:-999.0.0}"
+    done
+fi
+
+if [ $# -eq 0 ]; then
+    echo "The project declares nothing to install."
+elif [ -x "$VIRTUAL_ENV/bin/uv" ]; then
+    for pair in UV_INDEX_URL=PIP_INDEX_URL UV_EXTRA_INDEX_URL=PIP_EXTRA_INDEX_URL \
+        UV_INSECURE_HOST=PIP_TRUSTED_HOST; do
+        ours=${pair%=*} pips=${pair#*=}
+        if [ -z "${!ours}" ] && [ -n "${!pips}" ]; then export "$ours=${!pips}"; fi
+    done
+    links=()
+    for address in $PIP_FIND_LINKS; do links+=(--find-links "$address"); done
+    uv pip install --no-cache --no-config --no-progress "${links[@]}" "$@"
+else
+    python -m pip install --disable-pip-version-check --no-cache-dir "$@"
+fi
+
+# All of a tree's files have one date, so bytecode would outlive an edit of the same length.
+if [ -d /project ]; then find /project -name __pycache__ -prune -exec rm -rf {} +; fi

@@ -1,0 +1,157 @@
+"""A pytest plugin that writes a `RunReport`.
+
+It runs in the sandbox, on the project's Python and pytest, so it uses nothing recent or of ours.
+JUnit XML would not do: it cannot tell `sys.exit` from a failure, nor say whose code was loaded.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+import sysconfig
+import traceback
+from collections.abc import Generator, Iterator
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+_PROJECT = Path("/project")
+_ROOTS = (_PROJECT / "src", _PROJECT, _PROJECT / "lib")
+_SEVERITY = ("passed", "skipped", "failed", "error", "unfinished")
+# unittest runs these inside what pytest takes for the test's body.
+_FIXTURE_METHODS = {"setUp", "tearDown", "asyncSetUp", "asyncTearDown", "doCleanups"}
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addoption("--reproof-report")
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None, Any, None]:
+    recorder = Recorder(Path(early_config.known_args_namespace.reproof_report))
+    early_config.pluginmanager.register(recorder)
+    outcome = yield
+    if outcome.excinfo:  # a conftest.py is broken, and no session will start
+        recorder.load_error = _describe(outcome.excinfo[1])
+        recorder.write()
+
+
+class Recorder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.pid = os.getpid()
+        self.results: dict[str, tuple[str, str]] = {}
+        self.collected: list[str] = []
+        self.ended: set[str] = set()
+        self.load_error: str | None = None
+        self.interruption: str | None = None
+
+    def pytest_configure(self, config: pytest.Config) -> None:
+        # A probe may use pytest's default names in a project that has chosen others.
+        config.addinivalue_line("python_functions", "test")
+        config.addinivalue_line("python_classes", "Test")
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if not report.passed:
+            text = str(
+                report.longrepr[2] if isinstance(report.longrepr, tuple) else report.longrepr
+            )
+            self.load_error = _brief(text.strip().rpartition("\n")[2].lstrip("E").strip())
+
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        self.collected = [item.nodeid for item in session.items]
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(
+        self, item: pytest.Item, call: pytest.CallInfo[None]
+    ) -> Generator[None, Any, None]:
+        report = (yield).get_result()
+        error = call.excinfo.value if call.excinfo else None
+        if report.when == "call" or not report.passed:
+            result = _status(report, error), _describe(error) if error else ""
+            earlier = self.results.get(item.nodeid, result)
+            self.results[item.nodeid] = max(earlier, result, key=lambda r: _SEVERITY.index(r[0]))
+        if report.when == "teardown":
+            self.ended.add(item.nodeid)
+
+    def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
+        self.interruption = _describe(excinfo.value)
+
+    def pytest_internalerror(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
+        self.interruption = _describe(excinfo.value)
+
+    def pytest_unconfigure(self) -> None:
+        self.write()
+
+    def write(self) -> None:
+        if os.getpid() != self.pid:
+            return  # a child that a test forked
+        results = []
+        for node in dict.fromkeys(self.collected):
+            ended = node in self.ended and node in self.results
+            status, message = self.results[node] if ended else ("unfinished", "")
+            name = _plain(node.partition("::")[2] or node)
+            results.append({"test": name, "status": status, "message": message})
+        report = {
+            "results": results,
+            "load_error": self.load_error,
+            "interruption": self.interruption,
+            "foreign": sorted(_foreign_modules())[:20],
+        }
+        self.path.write_text(json.dumps(report))
+
+
+def _status(report: pytest.TestReport, error: BaseException | None) -> str:
+    if isinstance(error, (SystemExit, pytest.exit.Exception)):
+        return "unfinished"
+    if report.skipped or hasattr(report, "wasxfail"):
+        return "skipped"
+    if report.passed:
+        return "passed"
+    if error is None or report.when != "call":  # with no exception: a strict xfail that passed
+        return "error"
+    if isinstance(error, ModuleNotFoundError) and not _sources(str(error.name).split(".")[0]):
+        return "error"
+    frames = {frame.f_code.co_name for frame, _ in traceback.walk_tb(error.__traceback__)}
+    return "error" if frames & _FIXTURE_METHODS else "failed"
+
+
+def _foreign_modules() -> Iterator[str]:
+    """Modules that the project has, but that were loaded from another file with other content."""
+    library = Path(sysconfig.get_path("stdlib")).resolve()
+    for name, module in list(sys.modules.items()):
+        sources = _sources(name)
+        file = getattr(module, "__file__", None) if sources else None
+        if not isinstance(file, str) or not file.endswith(".py"):
+            continue
+        path = Path(file).resolve()
+        standard = library in path.parents and "site-packages" not in path.parts
+        if _PROJECT in path.parents or standard:
+            continue
+        if not path.is_file() or all(path.read_bytes() != own.read_bytes() for own in sources):
+            yield _plain(f"{name} from {path}")
+
+
+def _sources(module: str) -> list[Path]:
+    stem = module.replace(".", "/").strip("/")
+    places = (root / f"{stem}{end}" for root in _ROOTS for end in (".py", "/__init__.py"))
+    return [place for place in places if stem and os.path.isfile(place)]  # noqa: PTH113 - any name
+
+
+def _describe(error: BaseException) -> str:
+    try:
+        message = str(error).strip().partition("\n")[0]
+    except Exception:  # noqa: BLE001 - the project's own __str__ may raise anything
+        message = ""
+    return _brief(f"{type(error).__name__}: {message}" if message else type(error).__name__)
+
+
+def _brief(text: str) -> str:
+    return _plain(text[:300])
+
+
+def _plain(text: str) -> str:
+    """Without the lone surrogates that strict JSON refuses."""
+    return text.encode(errors="backslashreplace").decode()

@@ -1,0 +1,14 @@
+# Makes the virtual environment that both sides start from.
+set -e
+python=$(command -v python3 || command -v python) || {
+    echo "The image has no Python. Name one that has with --image."
+    exit 1
+}
+"$python" -m venv "$VIRTUAL_ENV"
+hash -r
+# uv installs a project several times faster. Where it cannot be had, pip does the same work.
+python -m pip install --quiet --disable-pip-version-check --no-cache-dir --only-binary :all: uv ||
+    echo "Going on without uv."
+install-packages pytest
+# Every run starts from this snapshot, so bytecode that is written now is never compiled again.
+python -m pytest --help > /dev/null

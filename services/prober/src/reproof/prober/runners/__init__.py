@@ -1,0 +1,25 @@
+"""What a test runner offers. Each is one file here, and a line in `choice`."""
+
+from collections.abc import Collection
+from typing import Protocol
+
+from reproof.prober.request import Probe, ProbeRequest
+from reproof.prober.runs import Run
+from reproof.prober.sides import Side, Sides
+from reproof.prober.trees import Tree
+from reproof.shared.jobs.sandboxes import Session
+from reproof.shared.jobs.task import Task
+
+
+class Runner(Protocol):
+    def prepare(self, task: Task[ProbeRequest], base: Tree, head: Tree) -> Sides:
+        """Install each side apart from the other, or raise `SideError`."""
+
+    def place(self, probe: Probe, taken: Collection[str]) -> str:
+        """The probe's path in both trees. Only its own place may be one that is taken."""
+
+    def run(self, session: Session, side: Side, path: str, timeout: float, seed: int) -> Run:
+        """Run the file at `path`. Exit code 1 must mean that a test failed, and 0 that none did."""
+
+    def is_support(self, path: str) -> bool:
+        """Whether the file shapes tests, as fixtures and settings do, and is not under test."""

@@ -1,0 +1,76 @@
+"""Probes in Python. `python/reproof_report.py` is the half that runs in the sandbox."""
+
+import re
+import shlex
+from collections.abc import Collection
+from pathlib import PurePosixPath
+
+from pydantic import ValidationError
+
+from reproof.prober.python.environment import ACTIVATED, TOOLS, prepare_sides
+from reproof.prober.python.layout import import_roots
+from reproof.prober.request import Probe, ProbeRequest
+from reproof.prober.runs import Run, RunReport
+from reproof.prober.sides import Side, Sides
+from reproof.prober.trees import PROJECT, Tree
+from reproof.shared.jobs.sandboxes import Session
+from reproof.shared.jobs.task import Task
+from reproof.shared.sandbox.interface import Command, OversizeError
+
+_REPORT = f"{TOOLS}/report.json"
+_MAX_REPORT_BYTES = 8 << 20
+_SETTINGS_FILES = re.compile(r"\.?pytest\.(ini|toml)|pyproject\.toml|tox\.ini|setup\.cfg")
+# The project's settings hold, but for those that decide what runs or what counts as a failure.
+_OVERRIDES = (
+    "addopts=",
+    "filterwarnings=",
+    "required_plugins=",
+    "minversion=0",
+    "strict=false",
+    "strict_config=false",
+    "strict_markers=false",
+    "timeout=0",
+)
+
+
+class Pytest:
+    def prepare(self, task: Task[ProbeRequest], base: Tree, head: Tree) -> Sides:
+        return prepare_sides(task, base, head)
+
+    def place(self, probe: Probe, taken: Collection[str]) -> str:
+        path = PurePosixPath(probe.name)
+        if probe.in_project and re.fullmatch(r"\w[\w -]*\.py", path.name):
+            return probe.name
+        folder = path.parent if probe.in_project else PurePosixPath()
+        stem = "test_reproof_" + re.sub(r"\W", "_", path.stem, flags=re.ASCII)[:80]
+        while (name := str(folder / f"{stem}.py")) in taken:
+            stem += "_"
+        return name
+
+    def run(self, session: Session, side: Side, path: str, timeout: float, seed: int) -> Run:
+        roots = ":".join([f"{TOOLS}/plugins", *import_roots(side.tree)])
+        options = [
+            *("-p", "reproof_report", f"--reproof-report={_REPORT}", f"--rootdir={PROJECT}"),
+            *("-p", "no:randomly", "-q", "--tb=short", "--disable-warnings"),
+            *(f"--override-ini={override}" for override in _OVERRIDES),
+        ]
+        script = (
+            f'export PYTHONPATH={roots}"${{PYTHONPATH:+:$PYTHONPATH}}"\n'
+            f"python -m pytest {shlex.join([*options, f'./{path}'])}"
+        )
+        env = {**ACTIVATED, "PYTHONHASHSEED": str(seed)}
+        outcome = session.run(Command(script, timeout, PROJECT, env))
+        return Run(outcome, None if outcome.limit else _read_report(session))
+
+    def is_support(self, path: str) -> bool:
+        *folders, name = path.split("/")
+        # Deeper down, `test` and `testing` are often a library's own API, as in `django/test`.
+        in_tests = "tests" in folders or folders[:1] in (["test"], ["testing"])
+        return in_tests or name == "conftest.py" or bool(_SETTINGS_FILES.fullmatch(name))
+
+
+def _read_report(session: Session) -> RunReport | None:
+    try:
+        return RunReport.model_validate_json(session.read(_REPORT, _MAX_REPORT_BYTES) or b"")
+    except (ValidationError, OversizeError):
+        return None
