@@ -1,0 +1,32 @@
+"""Trajectory files, recognised by their content. A format is one module and one entry below."""
+
+import re
+from pathlib import Path
+
+from reproof.replayer.formats import mini_swe_agent
+from reproof.replayer.trajectory import MAX_STEPS, Trajectory
+from reproof.shared.errors import InputError
+from reproof.shared.text import parse_json, printable
+
+MAX_TRAJECTORY_BYTES = 128 << 20
+
+# Each gives None for a document that is not in its format.
+_READERS = (mini_swe_agent.read,)
+
+
+def parse_trajectory(content: bytes, name: str) -> Trajectory:
+    document = parse_json(content, name)
+    try:
+        trajectory = next(filter(None, (read(document) for read in _READERS)), None)
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
+    if trajectory is None:
+        raise InputError(f"{name} is in no known format; Reproof reads mini-swe-agent 1 and 2")
+    if len(trajectory.steps) > MAX_STEPS:
+        raise InputError(f"{name} has more than the limit of {MAX_STEPS:,} steps")
+    return trajectory
+
+
+def trajectory_id(path: Path) -> str:
+    stem = re.sub(r"(?i)(\.traj(ectory)?)?(\.jsonl?)?$", "", path.name, count=1)
+    return printable(stem or path.name)

@@ -1,0 +1,38 @@
+"""A command's result, as it was rendered for a model to read."""
+
+from dataclasses import replace
+
+from reproof.replayer.trajectory import Step
+
+
+def text_of(content: object) -> str:
+    """A message's content is a string, or a list of parts."""
+    if isinstance(content, list):
+        texts = (part.get("text") for part in content if isinstance(part, dict))
+        return "".join(text for text in texts if isinstance(text, str))
+    return content if isinstance(content, str) else ""
+
+
+def exit_code(recorded: object) -> int | None:
+    """As a shell reports it. -1 stands for no code, and Python writes signal N as -N."""
+    if type(recorded) is not int or recorded == -1 or not -64 <= recorded <= 255:
+        return None
+    return recorded if recorded >= 0 else 128 - recorded
+
+
+def observed(step: Step, observation: str) -> Step:
+    """The step with its output, taken from between the observation's tags."""
+    whole, head = observation.find("<output>"), observation.find("<output_head>")
+    if head >= 0 and not 0 <= whole < head:
+        # The lines that the cut went through are dropped: half a message is another message.
+        start = _inside(observation, "output_head").rpartition("\n")[0]
+        end = _inside(observation, "output_tail").partition("\n")[2]
+        return replace(step, output=f"{start}\n\n{end}", truncated=True)
+    if whole >= 0:
+        return replace(step, output=_inside(observation, "output"))
+    return replace(step, output=observation.rpartition("</returncode>")[2])
+
+
+def _inside(observation: str, tag: str) -> str:
+    rest = observation.partition(f"<{tag}>")[2]
+    return rest.rsplit(f"</{tag}>", 1)[0].removeprefix("\n").removesuffix("\n")

@@ -1,0 +1,48 @@
+"""What `reproof steps` shows of a trajectory."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from reproof.replayer.describe import first_line
+from reproof.replayer.trajectory import Step, Trajectory
+from reproof.shared.document import Block, Facts, Heading, Table
+
+
+def steps_as_json(name: str, trajectory: Trajectory) -> dict[str, Any]:
+    return {
+        "id": name,
+        "format": trajectory.format,
+        "image": trajectory.image,
+        "cwd": trajectory.cwd,
+        "steps": [
+            {
+                "step_id": step.step_id,
+                "action": step.action,
+                "returncode": step.returncode,
+                "signature": step.signature.text if step.signature else None,
+            }
+            for step in trajectory.steps
+        ],
+    }
+
+
+def describe_steps(name: str, trajectory: Trajectory) -> Iterator[Block]:
+    yield Heading(name)
+    yield Facts(
+        [
+            ("Format", trajectory.format),
+            ("Image", trajectory.image or "none recorded"),
+            ("Directory", trajectory.cwd or "none recorded"),
+        ]
+    )
+    yield Table(("Step", "Exit", "Command", "Signature"), [*map(_row, trajectory.steps)])
+
+
+def _row(step: Step) -> tuple[str, ...]:
+    no_code = "timeout" if step.timed_out else "submit" if step.submits else "?"
+    return (
+        str(step.step_id),
+        no_code if step.returncode is None else str(step.returncode),
+        first_line(step.action, 60),
+        first_line(step.signature.text) if step.signature else "",
+    )
