@@ -53,7 +53,7 @@ def project(
 
 def _row(finding: Finding, judged: FindingJudged | None, job: Report, blobs: Blobs) -> FindingRow:
     def end_of(output: Blob | None) -> str:
-        return tail(blobs.text(output), 30) if output else ""
+        return tail(blobs.text(output), 60, 6000) if output else ""
 
     return FindingRow(
         file=finding.file,

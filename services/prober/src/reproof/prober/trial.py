@@ -13,12 +13,13 @@ from reproof.prober.trees import PROJECT
 from reproof.prober.verdict import RULE_VERSION, RUNS, Judgement, Verdict, confirm, defect, judge
 from reproof.shared.archives import store_archive
 from reproof.shared.blobs import Blob
+from reproof.shared.errors import ReproofError
 from reproof.shared.jobs.sandboxes import Session
 from reproof.shared.jobs.task import Task
 from reproof.shared.sandbox.interface import Command
-from reproof.shared.text import printable
+from reproof.shared.text import printable, tail
 
-_REMOVALS = "reproof-removals"
+_REMOVALS = "/tmp/reproof-removals"
 
 
 @dataclass
@@ -59,8 +60,11 @@ class Trial:
     def _restore(self, session: Session, names: Sequence[str]) -> None:
         """Make these files what they are on the base, which may be absent."""
         listing = "".join(f"{name}\0" for name in names).encode(errors="surrogateescape")
-        session.write({_REMOVALS: listing}, "/tmp")
-        session.run(Command(f"xargs -0 rm -rf -- < /tmp/{_REMOVALS}", 300, PROJECT))
+        session.write({_REMOVALS.removeprefix("/tmp/"): listing}, "/tmp")
+        script = f'while IFS= read -rd "" name; do rm -rf -- "$name" || exit; done < {_REMOVALS}'
+        removed = session.run(Command(script, 300, PROJECT))
+        if not removed.succeeded:
+            raise ReproofError(f"cannot restore the base's test files: {tail(removed.text, 3)}")
         session.unpack(store_archive(self.sides.base.tree.members(names), self.task.blobs), PROJECT)
 
     def _of(self, role: str) -> list[Run]:

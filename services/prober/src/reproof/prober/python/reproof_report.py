@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import sys
 import sysconfig
 import traceback
@@ -58,7 +59,8 @@ class Recorder:
             text = str(
                 report.longrepr[2] if isinstance(report.longrepr, tuple) else report.longrepr
             )
-            self.load_error = _brief(text.strip().rpartition("\n")[2].lstrip("E").strip())
+            raised = re.findall(r"^E   (\S.*)", text, re.MULTILINE)
+            self.load_error = _brief(raised[-1] if raised else text.strip().rpartition("\n")[2])
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         self.collected = [item.nodeid for item in session.items]

@@ -1,0 +1,40 @@
+"""Real regressions between published releases. Cases that share releases share a job."""
+
+import json
+
+import pytest
+
+from tests.support.releases import source_release
+from tests.support.repositories import repository
+from tests.support.shared_data import shared_data
+
+
+def probe(reproof, folder, package, base, head):
+    data = shared_data("regressions")
+    cases = [c for c in json.loads((data / "cases.json").read_text()) if c["package"] == package]
+    releases = (source_release(package, cases[0][side]) for side in (base, head))
+    repo = repository(folder / package, **dict(zip(("base", "head"), releases, strict=True)))
+    tests = [f"--test={data / case['probe']}" for case in cases]
+    sides = "--base=base", "--head=head", f"--image={reproof.image}"
+    report = reproof.json("probe", repo, *sides, *tests)
+    assert report["findings"]
+    return zip(cases, report["findings"], strict=True)
+
+
+@pytest.mark.parametrize("package", ["humanize", "tabulate", "packaging"])
+def test_a_real_regression_reproduces_with_its_known_failure(deployment, tmp_path, package):
+    for case, finding in probe(deployment, tmp_path, package, "good", "bad"):
+        assert finding["verdict"] == "reproduced", finding
+        assert case["failure_on_bad"] in finding["head_output"]
+        assert (finding["source"], finding["intent"]) == ("given", "unjudged")
+
+
+@pytest.mark.xdist_group("bubblewrap")
+@pytest.mark.parametrize(
+    ("package", "base", "head"), [("packaging", "bad", "good"), ("humanize", "good", "fixed")]
+)
+def test_swapped_sides_and_a_fixed_release_do_not_reproduce(
+    warm_reproof, tmp_path, package, base, head
+):
+    for _, finding in probe(warm_reproof, tmp_path, package, base, head):
+        assert finding["verdict"] == "not_reproduced", finding

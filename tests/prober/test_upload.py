@@ -1,0 +1,55 @@
+import pytest
+
+from reproof.prober.request import MAX_PROBE_BYTES
+from reproof.prober.upload import upload_change
+from reproof.shared.blobs import Blobs
+from reproof.shared.errors import InputError
+from tests.support.repositories import git, repository, write
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ([], "--test FILE"),
+        (["--test=absent.py"], "absent.py: No such file"),
+        (["--test=test_calc.py", "--base=nope"], "'nope' is not a commit"),
+        (["--test=test_calc.py", "--head=--all"], "'--all' is not a commit"),
+        (["--test=test_calc.py", "--timeout=0"], "timeout"),
+        (["--test=test_calc.py", "--fail-on=reproduced", "--detach"], "needs the result"),
+        (["..", "--test=test_calc.py"], "not in a git repository"),
+    ],
+)
+def test_bad_input_gets_one_message(reproof, change, arguments, message):
+    assert message in reproof.refuses("probe", *arguments, cwd=change)
+
+
+@pytest.fixture
+def refusal(tmp_path):
+    def refused(repo, base=None, head=None, test="probe.py", content=""):
+        probe = write(tmp_path, {test: content}) / test
+        with pytest.raises(InputError) as error:
+            upload_change(repo, base, head, [probe], Blobs(tmp_path / "blobs"))
+        return str(error.value)
+
+    return refused
+
+
+def test_unrelated_histories_and_shallow_clones_are_named(refusal, tmp_path):
+    origin = repository(tmp_path / "origin", one={"a": "1"}, two={"a": "2"})
+    git(origin, "branch", "old", "one")
+    git(tmp_path, "clone", "--depth=1", "--no-single-branch", origin.as_uri(), "shallow")
+    assert "git fetch --unshallow" in refusal(tmp_path / "shallow", "origin/old")
+    git(origin, "checkout", "--orphan", "apart")
+    git(origin, "commit", "--message", "apart")
+    assert refusal(origin) == "main and HEAD have no common ancestor"
+
+
+def test_a_repository_needs_a_commit_and_a_default_branch(refusal, change, tmp_path):
+    assert "no commits" in refusal(repository(tmp_path / "empty"))
+    git(change, "branch", "--move", "unusual")
+    assert "--base" in refusal(change)
+
+
+def test_a_probe_must_be_python_and_within_the_limit(refusal, change):
+    assert "only runner" in refusal(change, test="a.test.JS")
+    assert "limit of 1 MiB" in refusal(change, content="#" * (MAX_PROBE_BYTES + 1))
