@@ -1,8 +1,17 @@
 import os
 
+import hypothesis
 import pytest
 
-pytest_plugins = ["tests.support.sandboxes", "tests.support.servers", "tests.support.deployments"]
+pytest_plugins = [
+    "tests.support.sandboxes",
+    "tests.support.servers",
+    "tests.support.boards",
+    "tests.support.deployments",
+]
+
+hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+hypothesis.settings.load_profile("seeded")
 
 
 def pytest_configure():
@@ -11,6 +20,8 @@ def pytest_configure():
         if name.startswith(("REPROOF_", "ANTHROPIC_")):
             del os.environ[name]
     os.environ["ANTHROPIC_API_KEY"] = "dummy"
+    # The command starts hundreds of times, and should not compile itself each time.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 
 @pytest.hookimpl(wrapper=True)

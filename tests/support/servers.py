@@ -4,6 +4,7 @@ import os
 import pwd
 import secrets
 import shutil
+import signal
 import socket
 import subprocess
 import tempfile
@@ -92,14 +93,17 @@ def postgres():
             os.chown(folder, nobody.pw_uid, nobody.pw_gid)
             user = {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
 
-        def run(program, *arguments):
-            command = [programs / program, "-D", "data", *arguments]
-            subprocess.run(command, cwd=folder, check=True, stdout=subprocess.DEVNULL, **user)
+        def command(program, *arguments):
+            quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+            return subprocess.Popen([programs / program, *arguments], cwd=folder, **quiet, **user)
 
-        run("initdb", "--no-sync", "--auth=trust", "--username=reproof", "--encoding=UTF8")
-        options = f"-h 127.0.0.1 -p {port} -k {folder} -c fsync=off"
-        run("pg_ctl", "start", "--wait", "--log=log", "-o", options)
+        cluster = ("-D", "data", "--no-sync", "--auth=trust", "--username=reproof", "-E", "UTF8")
+        assert command("initdb", *cluster).wait() == 0
+        address = ("-h", "127.0.0.1", "-p", str(port))
+        process = command("postgres", "-D", "data", *address, "-k", folder, "-c", "fsync=off")
         try:
+            eventually(lambda: command("pg_isready", *address).wait() == 0, "PostgreSQL")
             yield new_database
         finally:
-            run("pg_ctl", "stop", "--mode=immediate")
+            process.send_signal(signal.SIGQUIT)
+            process.wait()

@@ -2,6 +2,7 @@
 
 import json
 import os
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -9,6 +10,7 @@ from urllib.parse import urlsplit
 
 import redis
 from celery import Celery
+from celery.exceptions import SecurityWarning
 from kombu.exceptions import KombuError
 
 from reproof.shared.errors import InputError, ReproofError
@@ -45,6 +47,7 @@ class Broker:
             # Messages are acknowledged on receipt, and leases recover what a crash loses. With
             # late acknowledgement, Celery would repeat long tasks, and fatal ones without end.
             task_acks_late=False,
+            accept_content=["json"],
             task_ignore_result=True,
             task_publish_retry=False,
             worker_prefetch_multiplier=1,
@@ -78,6 +81,9 @@ class Broker:
         def work(job_id: str, task: str) -> None:
             worker().work(TaskId(job_id, task))
 
+        # Celery fears pickle in a worker run by root. This one takes only JSON, and root is what
+        # gives bubblewrap its cgroups.
+        warnings.filterwarnings("ignore", category=SecurityWarning)
         self._celery.worker_main(
             [
                 *("--quiet", "worker", f"--queues={lane}", f"--concurrency={concurrency}"),

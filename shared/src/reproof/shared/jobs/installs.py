@@ -60,7 +60,8 @@ def install(task: Task[RequestT], base: Environment, plan: Install, phase: str) 
     folder.mkdir(parents=True, exist_ok=True)
     with _only_builder(task, folder / f"{recipe}.lock"):
         key, listing = recipe, folder / recipe
-        if pinned is not None and listing.exists() and listing.read_text("utf-8") != pinned:
+        if pinned is not None and not (listing.exists() and listing.read_text("utf-8") == pinned):
+            # Kept apart, so that one job's old versions do not become every later job's.
             key = _hash([recipe, pinned])
             listing = folder / key
         snapshot = sandboxes.backend.find(key) if listing.exists() else None

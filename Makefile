@@ -1,0 +1,41 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# The examples are copied into the environment, so a change to one installs again.
+INSTALLED_FROM := pyproject.toml constraints.txt $(shell find examples -type f -not -name '*.pyc')
+
+.PHONY: demo test lint format pins demo-packages test-packages
+
+demo: demo-packages .venv/.runtime
+	$(BIN)/reproof demo
+
+test: test-packages lint
+	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 $(ARGS)
+
+lint: .venv/.development
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: .venv/.development
+	$(BIN)/ruff check --fix-only
+	$(BIN)/ruff format
+
+# Needs uv. Its own lock file would record the index's address; this one holds only versions.
+pins:
+	uv pip compile --quiet pyproject.toml --extra dev --universal --python-version 3.11 \
+		--no-header --no-annotate --output-file constraints.txt
+
+demo-packages test-packages:
+	@PYTHON=$(PYTHON) sh scripts/system-packages.sh $(@:-packages=)
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/.runtime: $(INSTALLED_FROM) | $(BIN)/pip
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
+	@touch $@
+
+.venv/.development: $(INSTALLED_FROM) | $(BIN)/pip
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	@touch $@ .venv/.runtime

@@ -1,0 +1,48 @@
+#!/bin/sh
+# Installs the system packages that `make demo` or `make test` lacks, and says so first.
+# usage: system-packages.sh demo|test
+set -eu
+
+python=${PYTHON:-python3}
+PATH=$PATH:/usr/sbin:/sbin
+missing=
+
+has() { command -v "$1" >/dev/null 2>&1; }
+need() { has "$1" || missing="$missing $2"; }
+
+if ! has "$python"; then
+    missing="$missing python3 python3-venv"
+elif ! "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))'; then
+    echo "Reproof needs Python 3.11 or later. Name one: make $1 PYTHON=python3.12" >&2
+    exit 1
+elif ! "$python" -c 'import ensurepip' 2>/dev/null; then
+    missing="$missing python3-venv"
+fi
+need git git
+
+if [ "$1" = test ]; then
+    need bwrap bubblewrap
+    need dockerd docker.io
+    need docker-registry docker-registry
+    need ip iproute2
+    need mmdebstrap mmdebstrap
+    need redis-server redis-server
+    need skopeo skopeo
+    ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || need initdb postgresql
+elif [ "$(uname)" = Linux ]; then
+    need bwrap bubblewrap
+else
+    need docker docker
+fi
+
+[ -n "$missing" ] || exit 0
+if ! has apt-get; then
+    echo "Install these with your package manager, then run make again:$missing" >&2
+    exit 1
+fi
+echo "Installing missing system packages with apt-get:$missing"
+sudo=
+[ "$(id -u)" = 0 ] || sudo=sudo
+$sudo apt-get update --quiet=2
+# shellcheck disable=SC2086 # one word a package
+$sudo env DEBIAN_FRONTEND=noninteractive apt-get install --quiet=2 --no-install-recommends $missing

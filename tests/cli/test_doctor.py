@@ -1,0 +1,37 @@
+import pytest
+
+from tests.support.servers import free_port
+from tests.support.studies import NORRIS
+
+
+@pytest.fixture
+def bare(reproof, tmp_path):
+    """A machine with no git, no bubblewrap and no Docker engine."""
+    absent = f"unix://{tmp_path}/absent.sock"
+    return reproof.using(PATH=tmp_path, DOCKER_HOST=absent, REPROOF_SANDBOX="auto")
+
+
+def by_name(result):
+    return {check["name"]: check for check in result["checks"]}
+
+
+def test_one_usable_sandbox_is_enough(reproof, tmp_path):
+    checks = by_name(reproof.using(DOCKER_HOST=f"unix://{tmp_path}/absent.sock").json("doctor"))
+    assert (checks["bubblewrap"]["status"], checks["docker"]["status"]) == ("ok", "optional")
+
+
+def test_each_missing_part_is_named_with_its_remedy(bare):
+    down = bare.using(REPROOF_BROKER_URL=f"redis://127.0.0.1:{free_port()}")
+    checks = by_name(down.json("doctor", status=1))
+
+    missing = {name: c["remedy"] for name, c in checks.items() if c["status"] == "missing"}
+    assert set(missing) == {"git", "broker", "bubblewrap", "docker"}
+    assert all("install" in remedy for remedy in missing.values())
+
+
+def test_with_no_sandbox_a_job_gets_one_message(bare):
+    message = bare.refuses("reproduce", NORRIS, status=1)
+
+    assert message.count("\n") == 1
+    assert "No usable sandbox" in message
+    assert "install" in message

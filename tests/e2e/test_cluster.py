@@ -1,0 +1,71 @@
+"""Gateway, Redis, Celery and PostgreSQL, each a real process, with some of them taken away."""
+
+import os
+import signal
+
+import pytest
+
+from tests.support.servers import eventually
+from tests.support.studies import NORRIS, study, writes
+
+
+@pytest.fixture
+def operator(reproof, postgres, redis):
+    operator = reproof.using(
+        REPROOF_DATABASE_URL=postgres(), REPROOF_BROKER_URL=redis.url, REPROOF_LEASE_SECONDS=3
+    )
+    assert "run `reproof migrate`" in operator.refuses("serve", status=1)
+    operator.run("migrate")
+    return operator
+
+
+def seen(user, job_id, text):
+    eventually(lambda: text in user.run("events", job_id).stdout, text)
+
+
+def test_a_job_accepted_while_redis_is_down_runs_when_it_is_back(operator, redis, tmp_path):
+    redis.stop()
+    with operator.serving(tmp_path / "user") as user, operator.started("worker", "researcher"):
+        job_id = user.run("reproduce", NORRIS, "--detach").stdout.strip()
+        assert user.json("report", job_id)["status"] == "queued"
+
+        redis.start()
+        assert user.json("report", job_id, "--wait")["verdict"] == "reproduced"
+
+
+def test_a_killed_workers_task_passes_to_another_and_ends_once(operator, tmp_path):
+    folder = study(tmp_path / "study", f"sleep 5; {writes(answer=42)}")
+    with operator.serving(tmp_path / "user") as user:
+        with operator.started("worker", "researcher", "--concurrency", 1) as first:
+            job_id = user.run("reproduce", folder, "--detach").stdout.strip()
+            seen(user, job_id, "Running code")
+            os.killpg(first.pid, signal.SIGKILL)
+        with operator.started("worker", "researcher", "--concurrency", 1):
+            assert user.json("report", job_id, "--wait")["verdict"] == "reproduced"
+        types = [event["type"] for event in user.events(job_id)]
+
+    counted = ("TaskClaimed", "LeaseExpired", "ReproductionJudged")
+    assert [types.count(name) for name in counted] == [2, 1, 1]
+    assert operator.json("audit", "verify")["ok"]
+
+
+def test_cancelling_frees_the_worker_for_the_next_job(operator, tmp_path):
+    endless = study(tmp_path / "study", "sleep infinity")
+    with (
+        operator.serving(tmp_path / "user") as user,
+        operator.started("worker", "researcher", "--concurrency", 1),
+    ):
+        job_id = user.run("reproduce", endless, "--detach").stdout.strip()
+        seen(user, job_id, "Running code")
+        user.run("cancel", job_id)
+
+        assert user.json("reproduce", NORRIS)["verdict"] == "reproduced"
+        assert user.json("report", job_id)["status"] == "cancelled"
+
+
+def test_with_a_broker_and_no_gateway_the_command_dispatches_to_the_workers(operator):
+    with operator.started("worker", "researcher", "--concurrency", 1) as worker:
+        report = operator.json("reproduce", NORRIS)
+
+        assert report["verdict"] == "reproduced"
+        assert report["job_id"] in worker.output()

@@ -1,0 +1,113 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from reproof.shared.errors import ConflictError, InputError, NotFoundError, ReproofError
+from reproof.shared.jobs.board import Board
+from reproof.shared.jobs.leases import TaskId, claim, expire
+from reproof.shared.jobs.tables import rebuild
+from reproof.shared.jobs.worker import Worker
+from reproof.shared.log.tables import metadata
+from tests.support.boards import ChoreRequest, sql, types
+
+
+def test_racing_submissions_with_one_key_make_one_job(board):
+    with ThreadPoolExecutor(6) as threads:
+        ids = set(threads.map(lambda _: board.submit(ChoreRequest(), "key"), range(6)))
+    assert [job.job_id for job in board.jobs(10)] == list(ids)
+
+
+def test_a_key_cannot_be_used_for_another_request(board):
+    board.submit(ChoreRequest(), "key")
+    with pytest.raises(ConflictError, match="a different one"):
+        board.submit(ChoreRequest(tasks=("other",)), "key")
+
+
+def test_a_request_with_a_missing_blob_makes_no_job(board):
+    with pytest.raises(InputError, match="has not been uploaded"):
+        board.submit(ChoreRequest(attachment="sha256:" + "0" * 64))
+    assert board.jobs(10) == []
+
+
+@pytest.mark.parametrize("env", [b"[]", b'{"A B": "x"}', b'{"A": 1}', b'{"A": "\\u0000"}', b"{"])
+def test_variables_that_no_sandbox_could_set_are_refused(board, env):
+    with pytest.raises(InputError):
+        board.submit(ChoreRequest(env=board.blobs.put(env)))
+
+
+def test_a_job_with_nothing_to_do_completes_at_once(board):
+    assert board.report(board.submit(ChoreRequest(tasks=()))).status == "completed"
+
+
+@pytest.mark.parametrize("job_id", ["0" * 16, "nul\0", "' OR 1=1 --", "\ud800"])
+def test_an_unknown_job_is_not_found(board, job_id):
+    for operation in (board.report, board.events, board.cancel, board.resume):
+        with pytest.raises(NotFoundError):
+            operation(job_id)
+
+
+def test_jobs_are_listed_newest_first_in_pages_and_by_status(board):
+    first, second, third = (board.submit(ChoreRequest()) for _ in range(3))
+    board.cancel(second)
+
+    page = board.jobs(2)
+    assert [job.job_id for job in page] == [third, second]
+    assert [job.job_id for job in board.jobs(2, before=page[-1].position)] == [first]
+    assert [job.job_id for job in board.jobs(9, status="cancelled")] == [second]
+
+
+def test_cancelling_twice_is_harmless_and_cancelling_a_completed_job_is_refused(board):
+    job_id = board.submit(ChoreRequest())
+    board.cancel(job_id)
+    board.cancel(job_id)
+    assert types(board, job_id).count("JobEnded") == 1
+
+    with pytest.raises(ConflictError, match="already ended as completed"):
+        board.cancel(board.submit(ChoreRequest(tasks=())))
+
+
+def test_resume_runs_only_what_did_not_complete(board, settings):
+    worker = Worker(board, settings)
+    job_id = board.submit(ChoreRequest(tasks=("a", "b")))
+    worker.work(TaskId(job_id, "a"))
+    board.cancel(job_id)
+    worker.work(TaskId(job_id, "b"))
+    assert board.report(job_id).done == ("a",)
+
+    board.resume(job_id)
+    for task in "ab":
+        worker.work(TaskId(job_id, task))
+
+    report = board.report(job_id)
+    assert (report.status, report.done) == ("completed", ("a", "b"))
+
+
+def test_dropped_projections_are_rebuilt_as_they_were(board, settings):
+    ids = [board.submit(ChoreRequest(tasks=("a", "b")), f"key {n}") for n in range(4)]
+    for job_id in ids[:3]:
+        Worker(board, settings).work(TaskId(job_id, "a"))
+    board.cancel(ids[0])
+    board.resume(ids[0])
+    claim(board.log, TaskId(ids[1], "b"), 0, "worker", "1")
+    expire(board.log, TaskId(ids[1], "b"))
+    live = claim(board.log, TaskId(ids[2], "b"), 60, "worker", "1")
+
+    def state():
+        columns = "job_id, task, position, state, attempt, expiries"
+        return (
+            sql(board, "SELECT * FROM head"),
+            sql(board, "SELECT * FROM jobs ORDER BY position"),
+            sql(board, f"SELECT {columns} FROM tasks ORDER BY position"),
+            [board.report(job_id).model_dump_json() for job_id in ids],
+        )
+
+    before = state()
+    for table in set(metadata.tables) - {"events"}:
+        sql(board, f"DROP TABLE {table}")
+    with pytest.raises(ReproofError, match="run `reproof audit rebuild`"):
+        Board(settings, board.lanes)
+
+    assert rebuild(board.log.database, 60) == 4
+    assert state() == before
+    expire(board.log, live.id)
+    assert live.renew()

@@ -1,0 +1,83 @@
+"""The dispatcher on a real Redis."""
+
+from contextlib import closing
+
+import pytest
+from redis import Redis
+
+from reproof.shared.jobs.broker import Broker, BrokerError
+from reproof.shared.jobs.dispatcher import Dispatcher
+from reproof.shared.jobs.leases import TaskId, claim
+from reproof.shared.jobs.worker import Worker
+from tests.support.boards import ChoreRequest, sql, types
+
+
+@pytest.fixture
+def broker(redis):
+    with closing(Broker(redis.url)) as broker:
+        yield broker
+
+
+@pytest.fixture
+def dispatcher(board, broker, settings):
+    return Dispatcher(board.log, broker, settings.model_copy(update={"tasks_per_job": 3}))
+
+
+def let_time_pass(board):
+    sql(board, "UPDATE tasks SET due_at = 0 WHERE due_at IS NOT NULL")
+
+
+def test_a_small_job_waits_behind_only_a_few_tasks_of_a_large_one(board, broker, dispatcher):
+    large = board.submit(ChoreRequest(tasks=tuple(f"case/{n}" for n in range(50))))
+    small = board.submit(ChoreRequest())
+    dispatcher.tick()
+
+    expected = {*(TaskId(large, f"case/{n}") for n in range(3)), TaskId(small, "only")}
+    assert broker.waiting("chores") == expected
+
+
+def test_a_task_is_sent_when_an_earlier_one_makes_room(board, broker, dispatcher, settings):
+    job_id = board.submit(ChoreRequest(tasks=("a", "b", "c"), jobs=1))
+    dispatcher.tick()
+    assert TaskId(job_id, "b") not in broker.waiting("chores")
+
+    Worker(board, settings).work(TaskId(job_id, "a"))
+    dispatcher.tick()
+    assert {task for _, task in broker.waiting("chores")} == {"a", "b"}
+
+
+def test_a_waiting_task_is_not_sent_twice_but_a_lost_one_is(board, redis, dispatcher):
+    job_id = board.submit(ChoreRequest())
+    server = Redis.from_url(redis.url)
+    for _ in range(3):
+        dispatcher.tick()
+        let_time_pass(board)
+    assert server.llen("chores") == 1
+
+    server.flushall()
+    dispatcher.tick()
+    assert server.llen("chores") == 1
+    assert "LeaseExpired" not in types(board, job_id)
+
+
+def test_a_task_whose_worker_fell_silent_is_sent_again(board, broker, dispatcher):
+    task_id = TaskId(board.submit(ChoreRequest()), "only")
+    claim(board.log, task_id, 60, "worker", "1")
+    dispatcher.tick()
+    assert broker.waiting("chores") == set()
+
+    let_time_pass(board)
+    dispatcher.tick()
+    dispatcher.tick()
+    assert broker.waiting("chores") == {task_id}
+
+
+def test_a_job_outlasts_an_outage_of_redis(board, redis, broker, dispatcher):
+    redis.stop()
+    job_id = board.submit(ChoreRequest())
+    with pytest.raises(BrokerError, match="cannot reach Redis"):
+        dispatcher.tick()
+
+    redis.start()
+    dispatcher.tick()
+    assert broker.waiting("chores") == {TaskId(job_id, "only")}

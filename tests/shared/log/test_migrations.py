@@ -1,0 +1,54 @@
+from pathlib import Path
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
+
+from reproof.shared.errors import InputError, ReproofError
+from reproof.shared.jobs.board import Board
+from reproof.shared.log import migrations
+from reproof.shared.log.database import Database, DatabaseError
+from reproof.shared.log.tables import metadata
+from reproof.shared.settings import Settings
+from tests.support.boards import sql
+from tests.support.servers import free_port
+
+
+def test_the_migrations_make_exactly_the_tables_that_the_code_uses(board):
+    with board.log.database.reading() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+
+
+def test_the_stated_revision_is_the_last_script():
+    scripts = ScriptDirectory(Path(migrations.__file__).parent)
+    assert scripts.get_current_head() == migrations.REVISION
+
+
+def test_postgresql_waits_for_the_command(postgres, tmp_path):
+    settings = Settings(home=tmp_path, database_url=postgres())
+    with pytest.raises(ReproofError, match="run `reproof migrate`"):
+        Board(settings, [])
+
+    database = Database.from_settings(settings)
+    assert [migrations.migrate(database), migrations.migrate(database)] == [True, False]
+    assert Board(settings, []).jobs(1) == []
+
+
+def test_a_newer_schema_is_left_alone(board, settings):
+    sql(board, "UPDATE alembic_version SET version_num = '9999'")
+    with pytest.raises(ReproofError, match="newer Reproof"):
+        Board(settings, [])
+
+
+@pytest.mark.parametrize("url", ["mysql://host/name", "sqlite://", "log.db"])
+def test_an_unusable_address_is_bad_input(url):
+    with pytest.raises(InputError, match="REPROOF_DATABASE_URL must be"):
+        Database(url)
+
+
+def test_an_unreachable_server_is_named_without_its_password():
+    database = Database(f"postgres://user:hunter2@127.0.0.1:{free_port()}/name")
+    with pytest.raises(DatabaseError, match=r"127\.0\.0\.1") as raised:
+        migrations.ensure_schema(database)
+    assert "hunter2" not in str(raised.value)
