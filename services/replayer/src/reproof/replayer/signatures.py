@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
+from itertools import takewhile
 
 from reproof.shared.text import printable
 
@@ -128,7 +129,7 @@ def _signs(lines: list[str]) -> Iterator[Sign]:
         line = whole[:_MAX_LINE]
         if frame := _FRAME.fullmatch(line):
             place = frame["place"]
-        elif place and _ends_traceback(line, lines[number - 1]):
+        elif place and _ends_traceback(line, lines[number - 1], lines[number + 1 : number + 3]):
             yield Sign(Source.EXCEPTION, _stable(whole), "" if ": " in line else place)
             place = None
         elif _NAMED_ERROR.fullmatch(line) and _has_node_stack(lines[number + 1 : number + 21]):
@@ -140,9 +141,11 @@ def _signs(lines: list[str]) -> Iterator[Sign]:
                     break
 
 
-def _ends_traceback(line: str, previous: str) -> bool:
+def _ends_traceback(line: str, previous: str, following: list[str]) -> bool:
     """Buffered standard output can land inside a traceback, so the next line is not always it."""
-    if previous.startswith("  "):
+    rest = takewhile(lambda later: later and not later.startswith("Traceback"), following)
+    goes_on = any(_FRAME.match(later) or _NAMED_ERROR.fullmatch(later) for later in rest)
+    if previous.startswith("  ") and not goes_on:
         return bool(_PYTHON_EXCEPTION.fullmatch(line))
     return bool(_NAMED_ERROR.fullmatch(line))
 

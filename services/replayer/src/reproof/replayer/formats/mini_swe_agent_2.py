@@ -58,7 +58,7 @@ def _commands(reply: Message, place: int) -> list[str]:
 
 def _ran(command: str, result: Message) -> bool:
     never_started = "\0" in command or result.get("exception_info") == "action was not executed"
-    return not (never_started and result["returncode"] == -1)
+    return not (never_started and exit_code(result["returncode"]) is None)
 
 
 def _ended(step: Step, message: Message) -> Step:

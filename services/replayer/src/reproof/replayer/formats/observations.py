@@ -1,5 +1,6 @@
 """A command's result, as it was rendered for a model to read."""
 
+import re
 from dataclasses import replace
 
 from reproof.replayer.trajectory import Step
@@ -15,9 +16,12 @@ def text_of(content: object) -> str:
 
 def exit_code(recorded: object) -> int | None:
     """As a shell reports it. -1 stands for no code, and Python writes signal N as -N."""
-    if type(recorded) is not int or recorded == -1 or not -64 <= recorded <= 255:
+    # Tools that rewrite JSON can turn 1 into 1.0 or "1".
+    whole = re.fullmatch(r"(-?[0-9]{1,3})(?:\.0)?", str(recorded))
+    code = int(whole[1]) if whole else -1
+    if code == -1 or not -64 <= code <= 255:
         return None
-    return recorded if recorded >= 0 else 128 - recorded
+    return code if code >= 0 else 128 - code
 
 
 def observed(step: Step, observation: str) -> Step:

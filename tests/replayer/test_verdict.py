@@ -1,0 +1,115 @@
+import pytest
+
+from reproof.replayer.trajectory import Step
+from reproof.replayer.verdict import Prefix, divergence, judge, judge_fix, tally
+from reproof.shared.sandbox.interface import Limit, Outcome
+from tests.support.trajectories import traceback
+
+KEY = traceback("KeyError: 'a'")
+FRAME = '  File "a.py", line 1, in f\n'
+MISSING = traceback("ModuleNotFoundError: No module named 'a'")
+
+
+def step(returncode=1, output=KEY, **more):
+    return Step(1, 1, "a command", returncode, output, **more)
+
+
+def run(exit_code=1, output=KEY, limit=None):
+    return Outcome(exit_code, output.encode(), 0, limit, 0)
+
+
+def verdict_after(first_step, first_run, confirmed):
+    prefix = tally([divergence(first_step, first_run), *[divergence(step(), run())] * confirmed])
+    return judge(prefix, step(), run()).verdict
+
+
+@pytest.mark.parametrize(
+    "first",
+    [
+        (step(0), run(1)),
+        (step(None), run(0)),
+        (step(None, timed_out=True), run(None, limit=Limit.TIME)),
+    ],
+    ids=["another code", "no recorded code", "a timeout in both"],
+)
+def test_one_unconfirmed_step_is_tolerated_in_ten_and_not_in_nine(first):
+    assert verdict_after(*first, confirmed=9) == "reproduced"
+    assert verdict_after(*first, confirmed=8) == "diverged"
+
+
+@pytest.mark.parametrize("limit", Limit)
+def test_a_run_that_hit_a_limit_is_never_reproduced(limit):
+    assert judge(Prefix(), step(), run(limit=limit)).verdict == "not_reproduced"
+    assert verdict_after(step(0), run(0, limit=limit), confirmed=99) == "diverged"
+
+
+@pytest.mark.parametrize(
+    ("recorded", "replayed"),
+    [
+        (step(), run(1, f"more noise\n{KEY}")),
+        (step(0), run(0)),
+        (
+            step(1, FRAME + "Total: 3\n    f()\n" + FRAME + "KeyError: 'a'"),
+            run(1, f"Total: 3\n{KEY}"),
+        ),
+        (step(1, traceback("OSError: /a/x at 0x1f")), run(1, traceback("OSError: /b/x at 0x2e"))),
+        (step(1, ""), run(1, "")),
+        (step(3, "one\ntwo\n"), run(3, "two\none\n")),
+        (step(truncated=True), run(1, MISSING + KEY)),
+        (step(1, "head\n\ntail", truncated=True), run(1, "head\nmiddle\ntail")),
+    ],
+)
+def test_the_same_failure_is_reproduced(recorded, replayed):
+    assert judge(Prefix(), recorded, replayed).verdict == "reproduced"
+
+
+@pytest.mark.parametrize(
+    ("recorded", "replayed"),
+    [
+        (step(), run(2)),
+        (step(), run(1, "")),
+        (step(), run(1, MISSING)),
+        (step(), run(1, traceback("KeyError: 'ab'"))),
+        (step(), run(1, f"    print(\"KeyError: 'a'\")\n{MISSING}")),
+        (step(), run(1, "KeyError: 'a'\n")),
+        (step(), run(1, KEY + MISSING)),
+        (step(), run(1, MISSING + KEY)),
+        (step(), run(1, f"{KEY}cat: a: No such file or directory")),
+        (step(0), run(0, "")),
+        (step(1, traceback("AssertionError", 3)), run(1, traceback("AssertionError", 4))),
+        (step(1, "FAILED t.py::a\n2 failed in 1s"), run(1, "FAILED t.py::b\n2 failed in 1s")),
+        (step(1, "one\nerror: build failed"), run(1, "two\nerror: build failed")),
+        (step(1, ""), run(1, MISSING)),
+        (step(1, ""), run(1, "cannot enter the working directory /a")),
+        (step(1, ""), run(1, "bash: line 1: a: command not found")),
+        (step(1, "expected 2, got 3"), run(1, "expected 2, got nothing")),
+        (step(truncated=True), run(1, KEY + MISSING)),
+        (step(1, "head\n\ntail", truncated=True), run(1, "head\ntail\nout of space")),
+        (step(1, "", truncated=True), run(1, "")),
+    ],
+)
+def test_a_failure_for_another_reason_is_not_reproduced(recorded, replayed):
+    assert judge(Prefix(), recorded, replayed).verdict == "not_reproduced"
+
+
+def test_a_step_recorded_as_fine_is_no_failure_whatever_the_replay_does():
+    judgement = judge(Prefix(), step(0, "fine"), run())
+
+    assert (judgement.verdict, judgement.replayable) == ("no_failure", False)
+
+
+@pytest.mark.parametrize(
+    ("fix", "again", "expected"),
+    [
+        (run(0, ""), run(0, ""), "flipped"),
+        (run(0, ""), run(), "substituted"),
+        (run(0, ""), run(0, MISSING), "substituted"),
+        (run(0, ""), run(0, "KeyError: 'a'"), "substituted"),
+        (run(0, ""), run(0, "", Limit.MEMORY), "substituted"),
+        (run(1, ""), run(0, ""), "not_flipped"),
+        (run(0, KEY), run(0, ""), "not_flipped"),
+        (run(0, "", Limit.MEMORY), run(0, ""), "not_flipped"),
+    ],
+)
+def test_a_fix_flips_only_if_it_and_then_the_step_pass(fix, again, expected):
+    assert judge_fix(step(), fix, again) == expected
