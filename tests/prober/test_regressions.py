@@ -8,6 +8,9 @@ from tests.support.releases import source_release
 from tests.support.repositories import repository
 from tests.support.shared_data import shared_data
 
+# Release 22.0 words this failure differently from the text in cases.json.
+FAILURES = {"packaging__url_trailing_ws": "ParserSyntaxError: Expected end or semicolon"}
+
 
 def probe(reproof, folder, package, base, head):
     data = shared_data("regressions")
@@ -25,7 +28,7 @@ def probe(reproof, folder, package, base, head):
 def test_a_real_regression_reproduces_with_its_known_failure(deployment, tmp_path, package):
     for case, finding in probe(deployment, tmp_path, package, "good", "bad"):
         assert finding["verdict"] == "reproduced", finding
-        assert case["failure_on_bad"] in finding["head_output"]
+        assert FAILURES.get(case["id"], case["failure_on_bad"]) in finding["head_output"]
         assert (finding["source"], finding["intent"]) == ("given", "unjudged")
 
 
