@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.support.shared_data import ROOT, shared_data
-from tests.support.testbeds import source_release
+from tests.support.testbeds import lean_release
 
 EXAMPLE = ROOT / "examples" / "trajectory"
 EXAMPLE_FIX = (
@@ -30,7 +30,7 @@ def test_a_real_failure_comes_back_and_the_agents_own_repair_flips_it(
 
     report = deployment.json(
         *("replay", path, "--at", k, "--fix-command", fix, "--image", deployment.image),
-        *("--workspace", source_release(release), "--env", "PYTHONPATH=/testbed"),
+        *("--workspace", lean_release(release), "--env", "PYTHONPATH=/testbed"),
         *("--setup", f"pip install --quiet {packages}"),
     )
 

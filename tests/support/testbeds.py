@@ -1,8 +1,10 @@
 """Source releases that stand in for the /testbed of a recorded run's image."""
 
+import shutil
 import subprocess
 import sys
 import tarfile
+from pathlib import Path
 
 from tests.support.rootfs import cached
 
@@ -21,3 +23,19 @@ def source_release(requirement):
 
     (release,) = cached("testbed", requirement, download).iterdir()
     return release
+
+
+def lean_release(requirement):
+    """Without manuals and translations, which are half of Django's files and slow every copy."""
+
+    def unused(folder, names):
+        if Path(folder).name == "locale":
+            return [name for name in names if name not in ("en", "__init__.py")]
+        return ["doc", "docs"] if Path(folder) == release else []
+
+    release = source_release(requirement)
+    return cached(
+        "lean-testbed",
+        requirement,
+        lambda folder: shutil.copytree(release, folder, ignore=unused, dirs_exist_ok=True),
+    )
