@@ -7,6 +7,7 @@ pytest_plugins = [
     "tests.support.sandboxes",
     "tests.support.servers",
     "tests.support.boards",
+    "tests.support.model_server",
     "tests.support.deployments",
 ]
 

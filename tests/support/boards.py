@@ -21,6 +21,10 @@ class ChoreRequest(Request):
     tasks: tuple[str, ...] = ("only",)
     attachment: Blob | None = None
 
+    @property
+    def uses_model(self):
+        return True
+
 
 class ChoreDone(Event):
     text: str

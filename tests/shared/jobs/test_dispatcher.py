@@ -7,6 +7,7 @@ from redis import Redis
 
 from reproof.shared.jobs.broker import Broker, BrokerError
 from reproof.shared.jobs.dispatcher import Dispatcher
+from reproof.shared.jobs.events import TaskQueued
 from reproof.shared.jobs.leases import TaskId, claim
 from reproof.shared.jobs.worker import Worker
 from tests.support.boards import ChoreRequest, sql, types
@@ -44,6 +45,19 @@ def test_a_task_is_sent_when_an_earlier_one_makes_room(board, broker, dispatcher
     Worker(board, settings).work(TaskId(job_id, "a"))
     dispatcher.tick()
     assert {task for _, task in broker.waiting("chores")} == {"a", "b"}
+
+
+def test_a_task_that_waits_is_sent_after_all_those_before_it(board, broker, dispatcher, settings):
+    job_id = board.submit(ChoreRequest(tasks=("a", "b")))
+    claim(board.log, TaskId(job_id, "a"), 60, "worker", "1").complete(
+        [TaskQueued(task="last", waits=True)]
+    )
+    dispatcher.tick()
+    assert broker.waiting("chores") == {TaskId(job_id, "b")}
+
+    Worker(board, settings).work(TaskId(job_id, "b"))
+    dispatcher.tick()
+    assert TaskId(job_id, "last") in broker.waiting("chores")
 
 
 def test_a_waiting_task_is_not_sent_twice_but_a_lost_one_is(board, redis, dispatcher):

@@ -25,7 +25,7 @@ def test_of_racing_claims_one_wins(board, task_id):
 def test_a_live_lease_does_not_expire(board, task_id):
     lease = take(board, task_id)
     expire(board.log, task_id)
-    assert lease.is_held()
+    assert not lease.is_lost()
 
 
 def test_an_attempt_that_was_taken_over_can_write_nothing(board, task_id):

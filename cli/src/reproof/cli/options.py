@@ -29,6 +29,14 @@ Jobs = Annotated[
     int | None,
     typer.Option("--jobs", metavar="N", min=1, max=256, help="Run at most N tasks at once."),
 ]
+Model = Annotated[
+    str | None,
+    typer.Option("--model", metavar="NAME", help="For work that needs one. Else REPROOF_MODEL."),
+]
+Budget = Annotated[
+    float | None,
+    typer.Option("--budget", metavar="USD", help="The most that the job may spend on models."),
+]
 
 
 @dataclass(frozen=True)
@@ -40,3 +48,5 @@ class JobOptions:
     out: Path | None = None
     detach: bool = False
     json: bool = False
+    model: str | None = None
+    budget: float | None = None

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
 from reproof.cli import terminal
@@ -10,7 +11,7 @@ from reproof.shared.document import Badge, Block, Facts, Listing, Tone
 from reproof.shared.errors import InputError
 from reproof.shared.jobs.events import Status
 from reproof.shared.jobs.lane import find_kind
-from reproof.shared.jobs.reports import Report
+from reproof.shared.jobs.reports import ModelUse, Report
 from reproof.shared.markdown import to_markdown
 
 
@@ -31,8 +32,11 @@ def prepare_folder(out: Path | None, *, detach: bool = False) -> None:
 def show_report(report: Report, as_json: bool, out: Path | None) -> None:
     document = report.model_dump_json(indent=2, ensure_ascii=True)
     if out is not None:
-        (out / "report.json").write_text(f"{document}\n", "utf-8")
-        (out / "report.md").write_text(to_markdown(describe(report)), "utf-8")
+        blocks = list(describe(report))
+        common = (("report.json", f"{document}\n"), ("report.md", to_markdown(blocks)))
+        for name, text in chain(common, find_kind(LANES, report.kind)[1].files(report, blocks)):
+            (out / name).parent.mkdir(parents=True, exist_ok=True)
+            (out / name).write_text(text, "utf-8")
     if as_json:
         print(document)
     else:
@@ -48,9 +52,15 @@ def describe(report: Report) -> Iterator[Block]:
         [
             ("Job", f"{report.job_id} ({report.kind}: {report.title})"),
             ("Status", status_badge(report.status)),
+            *(("Model", _use(use, report.budget_usd)) for use in report.models),
             *([("Sandbox", ", ".join(sandboxes))] if 0 < len(sandboxes) <= 3 else []),
         ]
     )
+
+
+def _use(use: ModelUse, budget_usd: float) -> str:
+    failures = f" ({use.failures} failed)" if use.failures else ""
+    return f"{use.model}, calls: {use.calls}{failures}, ${use.cost_usd:.4f} of ${budget_usd:g}"
 
 
 def status_badge(status: Status) -> Badge:

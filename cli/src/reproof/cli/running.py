@@ -16,7 +16,8 @@ from reproof.cli.progress import Progress, say
 from reproof.shared.blobs import Uploader
 from reproof.shared.errors import ConflictError, InputError
 from reproof.shared.jobs.reports import Report
-from reproof.shared.jobs.requests import Request, store_env
+from reproof.shared.jobs.requests import DEFAULT_BUDGET_USD, Request, store_env
+from reproof.shared.settings import load_settings
 from reproof.shared.text import printable
 from reproof.shared.values import explain
 
@@ -44,6 +45,8 @@ def submit(
         "setup": options.setup or (),
         "env": store_env(env, client) if env else None,
         "jobs": options.jobs,
+        "model": options.model or load_settings().model,
+        "budget_usd": DEFAULT_BUDGET_USD if options.budget is None else options.budget,
     }
     try:
         request = request_type.model_validate({**common, **fields(client)})

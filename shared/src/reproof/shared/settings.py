@@ -1,5 +1,6 @@
 """The operator's settings, read from `REPROOF_*` environment variables."""
 
+from decimal import Decimal
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -7,6 +8,8 @@ from pydantic import Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from reproof.shared.errors import InputError
+
+_Dollars = Annotated[Decimal, Field(ge=0, le=1_000_000)]
 
 
 class Settings(BaseSettings):
@@ -24,6 +27,9 @@ class Settings(BaseSettings):
     token: SecretStr | None = None
     lease_seconds: float = Field(30, ge=1)
     tasks_per_job: int = Field(16, ge=1)
+
+    model: str | None = None
+    model_prices: Annotated[dict[str, tuple[_Dollars, _Dollars]], NoDecode] = {}
 
     sandbox: Literal["auto", "docker", "bubblewrap"] = "auto"
     docker_runtime: str | None = None
@@ -51,6 +57,16 @@ class Settings(BaseSettings):
         if isinstance(images, str):
             return tuple(name.strip() for name in images.split(",") if name.strip())
         return images
+
+    @field_validator("model_prices", mode="before")
+    @classmethod
+    def _prices(cls, prices: object) -> object:
+        if not isinstance(prices, str):
+            return prices
+        entries = [entry.strip().rpartition("=") for entry in prices.split(",") if entry.strip()]
+        if not all(name and pair.count("/") == 1 for name, _, pair in entries):
+            raise ValueError("write MODEL=INPUT/OUTPUT, in dollars a million tokens")
+        return {name.strip(): pair.split("/") for name, _, pair in entries}
 
     @property
     def cache(self) -> Path:

@@ -10,6 +10,7 @@ from reproof.shared.errors import InputError
 
 MAX_NESTING = 100
 
+_SURROGATE = re.compile("[\ud800-\udfff]")
 _ESCAPE_SEQUENCE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))")
 # Control characters but tab and line feed, the marks that reorder text, and lone surrogates.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -77,6 +78,18 @@ def _is_too_deep(document: object) -> bool:
         if not level:
             return False
     return True
+
+
+def without_surrogates(value: Any) -> Any:
+    """JSON's escapes can spell half a character, which UTF-8 cannot hold."""
+    match value:
+        case str():
+            return _SURROGATE.sub("\ufffd", value)
+        case list() | tuple():
+            return [without_surrogates(item) for item in value]
+        case dict():
+            return {without_surrogates(k): without_surrogates(v) for k, v in value.items()}
+    return value
 
 
 def printable(text: str) -> str:

@@ -70,8 +70,9 @@ class GatewayClient:
     def cancel(self, job_id: str) -> None:
         self._call("POST", f"{_job(job_id)}/cancel")
 
-    def resume(self, job_id: str) -> None:
-        self._call("POST", f"{_job(job_id)}/resume")
+    def resume(self, job_id: str, budget_usd: float | None) -> None:
+        raised = {} if budget_usd is None else {"budget_usd": budget_usd}
+        self._call("POST", f"{_job(job_id)}/resume", params=raised)
 
     def attending(self, job_id: str) -> AbstractContextManager[None]:
         return nullcontext()

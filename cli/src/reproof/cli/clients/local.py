@@ -2,34 +2,32 @@
 
 import subprocess
 import sys
-from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from typing import IO
 
 from reproof.shared.blobs import Blob
 from reproof.shared.jobs.board import Board
-from reproof.shared.jobs.lane import Lane
 from reproof.shared.jobs.queues import dispatching
 from reproof.shared.jobs.requests import Request
 from reproof.shared.sandbox.choice import choose_backend
-from reproof.shared.settings import Settings
 
 
 class LocalClient(Board):
-    def __init__(self, settings: Settings, lanes: Sequence[Lane]) -> None:
-        super().__init__(settings, lanes)
-        self._settings = settings
-
     def put(self, content: bytes | IO[bytes]) -> Blob:
         return self.blobs.put(content)
 
     def submit(self, request: Request, idempotency_key: str | None = None) -> str:
-        if not self._settings.broker_url:
-            choose_backend(self._settings)  # better one message now than a job that must fail
+        if not self.settings.broker_url:
+            # Better one message now than a job that must fail.
+            choose_backend(self.settings)
+            if request.uses_model and request.model:
+                from reproof.shared.model.client import api_key
+
+                api_key()
         return super().submit(request, idempotency_key)
 
     def attending(self, job_id: str) -> AbstractContextManager[None]:
-        return dispatching(self, self._settings, only_job=job_id)
+        return dispatching(self, self.settings, only_job=job_id)
 
     def detach(self, job_id: str) -> None:
         # -P keeps the user's folder, which may hold the code under test, off the import path.

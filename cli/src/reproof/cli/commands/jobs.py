@@ -105,6 +105,7 @@ def cancel(job_id: options.JobId, json: options.Json = False) -> None:
 @commands.command()
 def resume(
     job_id: options.JobId,
+    budget: options.Budget = None,
     out: options.Out = None,
     detach: options.Detach = False,
     json: options.Json = False,
@@ -116,7 +117,7 @@ def resume(
 
     prepare_folder(out, detach=detach)
     client = connect()
-    client.resume(job_id)
+    client.resume(job_id, budget)
     conclude(client, job_id, options.JobOptions(out=out, detach=detach, json=json))
 
 

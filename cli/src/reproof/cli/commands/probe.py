@@ -36,6 +36,8 @@ def probe(
     image: options.Image = None,
     setup: options.Setup = None,
     env: options.Env = None,
+    model: options.Model = None,
+    budget: options.Budget = None,
     jobs: options.Jobs = None,
     out: options.Out = None,
     detach: options.Detach = False,
@@ -55,7 +57,7 @@ def probe(
         ProbeRequest,
         repo.resolve().name or "repository",
         lambda uploader: {"timeout": timeout} | upload_change(repo, base, head, tests, uploader),
-        options.JobOptions(image, setup, env, jobs, out, detach, json),
+        options.JobOptions(image, setup, env, jobs, out, detach, json, model, budget),
     )
     assert isinstance(report, ProbeReport)
     if fail_on and any(finding.verdict.value == fail_on for finding in report.findings):

@@ -31,6 +31,8 @@ def replay(
     image: options.Image = None,
     setup: options.Setup = None,
     env: options.Env = None,
+    model: options.Model = None,
+    budget: options.Budget = None,
     jobs: options.Jobs = None,
     out: options.Out = None,
     detach: options.Detach = False,
@@ -47,7 +49,7 @@ def replay(
         ReplayRequest,
         trajectory_id(paths[0]) + others,
         lambda uploader: flags | upload_trajectories(paths, at, workspace, uploader),
-        options.JobOptions(image, setup, env, jobs, out, detach, json),
+        options.JobOptions(image, setup, env, jobs, out, detach, json, model, budget),
     )
 
 

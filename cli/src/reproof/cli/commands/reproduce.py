@@ -25,6 +25,8 @@ def reproduce(
     image: options.Image = None,
     setup: options.Setup = None,
     env: options.Env = None,
+    model: options.Model = None,
+    budget: options.Budget = None,
     jobs: options.Jobs = None,
     out: options.Out = None,
     detach: options.Detach = False,
@@ -39,5 +41,5 @@ def reproduce(
         ReproduceRequest,
         folder.resolve().name or "study",
         lambda uploader: flags | upload_study(folder, metrics, command is None, uploader),
-        options.JobOptions(image, setup, env, jobs, out, detach, json),
+        options.JobOptions(image, setup, env, jobs, out, detach, json, model, budget),
     )

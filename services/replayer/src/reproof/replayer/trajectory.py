@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from enum import StrEnum
 from functools import cached_property
 
 from reproof.replayer.signatures import Signature, find_signature
@@ -25,10 +26,41 @@ class Step:
     """The recording kept only the output's head and tail."""
     timed_out: bool = False
     submits: bool = False
+    tool: bool = False
+    """An edit, read or search by one of the agent's tools, and not a command that it typed."""
+    script: str | None = None
+    """Bash that does what the action did, where the action is not itself that."""
+    unreplayable: str | None = None
+    """Why nothing can be run for this action."""
+    timeout: float | None = None
+    """Where the action had one of its own."""
+    comparable: bool = True
+    """Whether `output` is what the script prints, and not a tool's own account of its work."""
 
     @cached_property
     def signature(self) -> Signature | None:
         return find_signature(self.output, self.returncode)
+
+
+class Persistence(StrEnum):
+    """What one command leaves to the next, apart from files and processes."""
+
+    NONE = "none"
+    DIRECTORY = "directory"
+    SHELL = "shell"
+
+
+class Basis(StrEnum):
+    """What confirms a step: its exit code, or its output where the format has no exit codes."""
+
+    RETURNCODE = "returncode"
+    OUTPUT = "output"
+
+
+class CwdSource(StrEnum):
+    CONFIG = "config"
+    DOCKER_CONFIG = "docker-config"
+    PWD = "pwd"
 
 
 @dataclass(frozen=True)
@@ -40,6 +72,13 @@ class Trajectory:
     shell: tuple[str, ...]
     timeout: float | None
     steps: tuple[Step, ...]
+    cwd_source: CwdSource | None = None
+    task: str | None = None
+    """What the agent was asked to do."""
+    persistence: Persistence = Persistence.NONE
+    basis: Basis = Basis.RETURNCODE
+    unexecuted: tuple[int, ...] = ()
+    """The places of turns that ran nothing. Other tools' labels may count them as steps."""
 
     def step(self, step_id: int) -> Step:
         return self.steps[step_id - 1]

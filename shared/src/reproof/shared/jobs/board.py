@@ -15,13 +15,14 @@ from reproof.shared.jobs import reports
 from reproof.shared.jobs.events import JobEnded, JobResumed, JobSubmitted, Status, TaskQueued
 from reproof.shared.jobs.lane import Kind, Lane, find_kind
 from reproof.shared.jobs.reports import Report
-from reproof.shared.jobs.requests import Request, load_env
+from reproof.shared.jobs.requests import MAX_BUDGET_USD, Request, load_env
 from reproof.shared.jobs.tables import jobs, project
 from reproof.shared.log.database import Database
 from reproof.shared.log.events import Event
 from reproof.shared.log.migrations import ensure_schema
 from reproof.shared.log.store import Log
 from reproof.shared.log.tables import metadata
+from reproof.shared.model.prices import Price
 from reproof.shared.settings import Settings
 from reproof.shared.values import Value, explain
 
@@ -55,16 +56,23 @@ class Board:
         self.log = Log(database, project)
         self.blobs = Blobs.from_settings(settings)
         self.lanes = lanes
+        self.settings = settings
 
     def submit(self, request: Request, idempotency_key: str | None = None) -> str:
         """Commit the job and return its id. No broker is involved, so none has to be up."""
         lane, kind = find_kind(self.lanes, request.kind)
+        if request.uses_model and (model := request.model or self.settings.model):
+            Price(model, self.settings.model_prices)  # refuses a model with no known price
+            request = request.model_copy(update={"model": model})
         inputs = sorted(set(blobs_in(request)))
         for blob in inputs:
             if blob not in self.blobs:
                 raise InputError(f"blob {blob} has not been uploaded")
         load_env(request.env, self.blobs)
-        queued = [TaskQueued(task=key) for key in kind.plan(request, self.blobs)]
+        queued = [
+            TaskQueued(task=task) if isinstance(task, str) else task
+            for task in kind.plan(request, self.blobs)
+        ]
         submitted = JobSubmitted(
             kind=kind.name,
             lane=lane.name,
@@ -72,6 +80,7 @@ class Board:
             request=request.model_dump(mode="json"),
             inputs=tuple(inputs),
             tasks_at_once=request.jobs,
+            budget_usd=request.budget_usd,
             idempotency_key=idempotency_key,
         )
         same_key = select(jobs.c.job_id).where(jobs.c.idempotency_key == idempotency_key)
@@ -147,12 +156,21 @@ class Board:
             elif status is not Status.CANCELLED:
                 raise ConflictError(f"job {job_id} has already ended as {status}")
 
-    def resume(self, job_id: str) -> None:
+    def resume(self, job_id: str, budget_usd: float | None = None) -> None:
         """Queue again what did not complete. A job that is open or complete needs nothing."""
         with self.log.transaction() as transaction:
             status = _status(transaction.connection, job_id)
-            if status.is_final and status is not Status.COMPLETED:
-                transaction.append(job_id, JobResumed())
+            resumable = status.is_final and status is not Status.COMPLETED
+            query = select(jobs.c.budget_usd).where(jobs.c.job_id == job_id)
+            budget = transaction.connection.execute(query).scalar_one()
+            if budget_usd not in (None, budget):
+                if not resumable:
+                    raise ConflictError(f"job {job_id} is {status}, so its budget cannot change")
+                if not budget < budget_usd <= MAX_BUDGET_USD:
+                    limits = f"from ${budget:g} to at most ${MAX_BUDGET_USD:,}"
+                    raise InputError(f"a budget can only be raised, here {limits}")
+            if resumable:
+                transaction.append(job_id, JobResumed(budget_usd=budget_usd))
 
 
 def _is_id(text: str) -> bool:

@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from typing import Protocol
 
-from sqlalchemy import Select, func, or_, select
+from sqlalchemy import Select, case, func, or_, select
 
 from reproof.shared.errors import ReproofError
 from reproof.shared.jobs.leases import TaskId, expire
@@ -99,7 +99,8 @@ class Dispatcher:
         if self._only_job is not None:
             open_tasks = open_tasks.where(tasks.c.job_id == self._only_job)
         ranked = open_tasks.subquery()
-        at_once = func.coalesce(jobs.c.tasks_at_once, self._settings.tasks_per_job)
+        window = func.coalesce(jobs.c.tasks_at_once, self._settings.tasks_per_job)
+        at_once = case((ranked.c.waits, 1), else_=window)
         return (
             select(ranked.c.job_id, ranked.c.task, ranked.c.state, jobs.c.lane, ranked.c.due_at)
             .join(jobs, jobs.c.job_id == ranked.c.job_id)

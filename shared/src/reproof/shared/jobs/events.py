@@ -6,6 +6,7 @@ from pydantic import JsonValue
 
 from reproof.shared.blobs import Blob
 from reproof.shared.log.events import Event
+from reproof.shared.model.messages import Usage
 from reproof.shared.sandbox.interface import Enforced, Limit, Limits
 
 
@@ -30,6 +31,7 @@ class JobSubmitted(Event):
     request: dict[str, JsonValue]
     inputs: tuple[Blob, ...]
     tasks_at_once: int | None
+    budget_usd: float
     idempotency_key: str | None
 
 
@@ -40,9 +42,14 @@ class JobEnded(Event):
 class JobResumed(Event):
     """Every task that did not complete is to run again."""
 
+    budget_usd: float | None = None
+    """A new budget for the whole job."""
+
 
 class TaskQueued(Event):
     task: str
+    waits: bool = False
+    """It is sent only once every task of the job that was queued before it has ended."""
 
 
 class TaskEvent(Event):
@@ -108,3 +115,24 @@ class CommandRan(TaskEvent):
     output: Blob
     omitted_bytes: int
     seconds: float
+
+
+class ModelCallReserved(TaskEvent):
+    """Committed before the call, and charged in full unless it is settled."""
+
+    call: str
+    phase: str
+    ordinal: int
+    model: str
+    parameters: Blob
+    messages: tuple[Blob, ...]
+    """A blob each, so that a conversation's turns are stored once."""
+    micro_usd: int
+
+
+class ModelCallSettled(Event):
+    call: str
+    micro_usd: int
+    reply: Blob | None = None
+    usage: Usage | None = None
+    error: str | None = None

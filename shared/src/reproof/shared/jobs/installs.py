@@ -128,7 +128,7 @@ def _only_builder(task: Task[RequestT], path: Path) -> Iterator[None]:
         try:
             lock.acquire(timeout=1)
         except Timeout:
-            if not task.lease.is_held():
+            if task.lease.is_lost():
                 raise StaleAttemptError from None
     try:
         yield

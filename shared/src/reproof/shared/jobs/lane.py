@@ -7,6 +7,7 @@ from typing import Any, Generic, TypeVar
 from reproof.shared.blobs import Blobs
 from reproof.shared.document import Block
 from reproof.shared.errors import InputError
+from reproof.shared.jobs.events import TaskQueued
 from reproof.shared.jobs.reports import Report
 from reproof.shared.jobs.task import RequestT, Task
 from reproof.shared.log.events import Event
@@ -20,7 +21,7 @@ class Kind(Generic[RequestT, ReportT]):
 
     request: type[RequestT]
     """Its `kind` field has this kind's name as its one value and its default."""
-    plan: Callable[[RequestT, Blobs], Sequence[str]]
+    plan: Callable[[RequestT, Blobs], Sequence[str | TaskQueued]]
     """Check the inputs (raise `InputError`) and name the first tasks. Runs before the commit."""
     run: Callable[[Task[RequestT]], Iterable[Event]]
     """Do one task. What it returns commits with the task's completion, so exactly once.
@@ -33,6 +34,8 @@ class Kind(Generic[RequestT, ReportT]):
     project: Callable[[Report, RequestT, Sequence[Event], Blobs], ReportT]
     """Add the lane's keys to the common ones, at any stage of the job. No judging, no clock."""
     describe: Callable[[ReportT], Iterable[Block]]
+    files: Callable[[ReportT, Sequence[Block]], Iterable[tuple[str, str]]] = lambda *_: ()
+    """What `--out` writes beside the report, as (relative path, text), given its readable form."""
 
     @property
     def name(self) -> str:

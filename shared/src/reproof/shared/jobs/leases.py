@@ -1,12 +1,14 @@
 """Who may work on a task. Messages can be lost or repeated; a lease makes both harmless."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, and_, exists, select
 
 from reproof.shared.blobs import Blob
+from reproof.shared.errors import ReproofError
 from reproof.shared.jobs.events import (
     JobEnded,
     LeaseExpired,
@@ -16,6 +18,7 @@ from reproof.shared.jobs.events import (
     TaskFailed,
 )
 from reproof.shared.jobs.tables import OPEN, TaskState, tasks
+from reproof.shared.log.database import DatabaseError
 from reproof.shared.log.events import Event
 from reproof.shared.log.store import Log, Transaction
 
@@ -38,6 +41,14 @@ class StaleAttemptError(BaseException):
     """
 
 
+class JobStoppedError(ReproofError):
+    """Fails the task and ends its whole job with this status."""
+
+    def __init__(self, message: str, status: Status) -> None:
+        super().__init__(message)
+        self.status = status
+
+
 @dataclass(frozen=True)
 class Lease:
     log: Log
@@ -45,17 +56,28 @@ class Lease:
     attempt: int
     seconds: float
 
-    def is_held(self) -> bool:
-        with self.log.database.reading() as connection:
-            return _any(connection, self._held)
+    def is_lost(self) -> bool:
+        """Not while the database is away: nobody else can be given the task then."""
+        try:
+            with self.log.database.reading() as connection:
+                return not _any(connection, self._held)
+        except DatabaseError:
+            return False
 
     def renew(self) -> bool:
         with self.log.database.writing() as connection:
             return self._extend(connection)
 
-    def append(self, *events: Event) -> None:
+    @contextmanager
+    def transaction(self) -> Iterator[Transaction]:
         with self.log.transaction() as transaction:
-            self._append(transaction, events)
+            if not _any(transaction.connection, self._held):
+                raise StaleAttemptError
+            yield transaction
+
+    def append(self, *events: Event) -> None:
+        with self.transaction() as transaction:
+            transaction.append(self.id.job_id, *events)
 
     def complete(self, results: Iterable[Event]) -> None:
         self._end(*results, TaskCompleted(task=self.id.task, attempt=self.attempt))
@@ -63,6 +85,10 @@ class Lease:
     def fail(self, reason: str, traceback: Blob | None = None) -> None:
         task, attempt = self.id.task, self.attempt
         self._end(TaskFailed(task=task, attempt=attempt, reason=reason, traceback=traceback))
+
+    def stop_job(self, reason: str, status: Status) -> None:
+        failed = TaskFailed(task=self.id.task, attempt=self.attempt, reason=reason)
+        self.append(failed, JobEnded(status=status))
 
     @property
     def _held(self) -> ColumnElement[bool]:
@@ -75,14 +101,9 @@ class Lease:
             connection.execute(tasks.update().where(self._held).values(due_at=due_at)).rowcount
         )
 
-    def _append(self, transaction: Transaction, events: Iterable[Event]) -> None:
-        if not _any(transaction.connection, self._held):
-            raise StaleAttemptError
-        transaction.append(self.id.job_id, *events)
-
     def _end(self, *events: Event) -> None:
-        with self.log.transaction() as transaction:
-            self._append(transaction, events)
+        with self.transaction() as transaction:
+            transaction.append(self.id.job_id, *events)
             _end_job_if_done(transaction, self.id.job_id)
 
 

@@ -8,15 +8,20 @@ from reproof.shared.jobs.events import (
     JobEnded,
     JobResumed,
     JobSubmitted,
+    ModelCallReserved,
+    ModelCallSettled,
     Status,
     TaskClaimed,
     TaskFailed,
 )
 from reproof.shared.log.events import Event
+from reproof.shared.model.prices import MICRO
 from reproof.shared.sandbox.interface import Enforced, Limits
 from reproof.shared.values import Value
 
 FOLDED: tuple[type[Event], ...] = (
+    ModelCallReserved,
+    ModelCallSettled,
     JobSubmitted,
     JobEnded,
     JobResumed,
@@ -40,12 +45,26 @@ class Failure(Value):
     reason: str
 
 
+class ModelUse(Value):
+    model: str
+    calls: int
+    """Each try counts."""
+    failures: int
+    calls_without_usage: int
+    """Charged as much as they could have cost, unless the server turned them away."""
+    input_tokens: int
+    output_tokens: int
+    cost_usd: float
+
+
 class Report(Value):
     job_id: str
     kind: str
     title: str
     status: Status
     cost_usd: float
+    budget_usd: float
+    models: tuple[ModelUse, ...]
     submitted_at: datetime
     ended_at: datetime | None
     failures: tuple[Failure, ...]
@@ -60,7 +79,7 @@ class Report(Value):
 def fold(job_id: str, history: Sequence[tuple[datetime, Event]]) -> Report:
     submitted_at, submitted = history[0]
     assert isinstance(submitted, JobSubmitted)
-    status, ended_at = Status.QUEUED, None
+    status, ended_at, budget_usd = Status.QUEUED, None, submitted.budget_usd
     failures: list[Failure] = []
     sandboxes: dict[SandboxUsed, None] = {}
     for at, event in history:
@@ -75,14 +94,39 @@ def fold(job_id: str, history: Sequence[tuple[datetime, Event]]) -> Report:
                 status, ended_at = event.status, at
             case JobResumed():
                 status, ended_at, failures = Status.QUEUED, None, []
+                budget_usd = event.budget_usd or budget_usd
+    models = _model_use([event for _, event in history])
     return Report(
         job_id=job_id,
         kind=submitted.kind,
         title=submitted.title,
         status=status,
-        cost_usd=0.0,  # only model calls cost money, and no lane makes one
+        cost_usd=round(sum(use.cost_usd for use in models), 6),
+        budget_usd=budget_usd,
+        models=models,
         submitted_at=submitted_at,
         ended_at=ended_at,
         failures=tuple(failures),
         sandboxes=tuple(sandboxes),
+    )
+
+
+def _model_use(events: Sequence[Event]) -> tuple[ModelUse, ...]:
+    settled = {event.call: event for event in events if isinstance(event, ModelCallSettled)}
+    by_model: dict[str, list[ModelCallSettled]] = {}
+    for event in events:
+        if isinstance(event, ModelCallReserved):
+            in_full = ModelCallSettled(call=event.call, micro_usd=event.micro_usd)
+            by_model.setdefault(event.model, []).append(settled.get(event.call, in_full))
+    return tuple(
+        ModelUse(
+            model=model,
+            calls=len(calls),
+            failures=sum(call.error is not None for call in calls),
+            calls_without_usage=sum(call.usage is None for call in calls),
+            input_tokens=sum(call.usage.input_tokens for call in calls if call.usage),
+            output_tokens=sum(call.usage.output_tokens for call in calls if call.usage),
+            cost_usd=sum(call.micro_usd for call in calls) / MICRO,
+        )
+        for model, calls in by_model.items()
     )

@@ -12,6 +12,8 @@ from reproof.shared.log.events import canonical
 from reproof.shared.text import parse_json
 from reproof.shared.values import Value
 
+DEFAULT_BUDGET_USD = 5.0
+MAX_BUDGET_USD = 1_000_000
 MAX_ENV_BYTES = 64 << 10
 
 
@@ -22,6 +24,7 @@ def _without_nul(text: str) -> str:
 
 
 Line = Annotated[str, Field(min_length=1, max_length=4096), AfterValidator(_without_nul)]
+Budget = Annotated[float, Field(ge=0, le=MAX_BUDGET_USD)]
 Script = Annotated[str, Field(min_length=1, max_length=1 << 20), AfterValidator(_without_nul)]
 
 
@@ -34,6 +37,15 @@ class Request(Value):
     setup: tuple[Script, ...] = Field((), max_length=100, description="Run first, with network.")
     env: Blob | None = Field(None, description="A JSON object of environment variables.")
     jobs: int | None = Field(None, ge=1, le=256, description="How many tasks may run at once.")
+    model: Line | None = Field(
+        None, description="Else REPROOF_MODEL. With neither, none is called."
+    )
+    budget_usd: Budget = Field(DEFAULT_BUDGET_USD, description="The most to spend on models.")
+
+    @property
+    def uses_model(self) -> bool:
+        """Whether the job would call a model, if one is named."""
+        return False
 
 
 def store_env(variables: Mapping[str, str], uploader: Uploader) -> Blob:

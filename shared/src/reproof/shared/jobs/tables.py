@@ -1,10 +1,11 @@
-"""Jobs and tasks as they stand now: a projection, committed with each event and rebuilt at will."""
+"""Jobs, tasks and spend as they stand: projections, committed with each event, rebuilt at will."""
 
 from datetime import datetime
 from enum import StrEnum
 
 from sqlalchemy import (
     BigInteger,
+    Boolean,
     Column,
     Connection,
     Double,
@@ -21,6 +22,8 @@ from reproof.shared.jobs.events import (
     JobResumed,
     JobSubmitted,
     LeaseExpired,
+    ModelCallReserved,
+    ModelCallSettled,
     Status,
     TaskClaimed,
     TaskCompleted,
@@ -55,6 +58,7 @@ jobs = Table(
     Column("status", Text, nullable=False),
     Column("submitted_at", Text, nullable=False),
     Column("tasks_at_once", Integer),
+    Column("budget_usd", Double, nullable=False),
     Column("idempotency_key", Text),
     Index("jobs_by_position", "position", unique=True),
     Index("jobs_by_status", "status", "position"),
@@ -67,6 +71,7 @@ tasks = Table(
     Column("job_id", Text, primary_key=True),
     Column("task", Text, primary_key=True),
     Column("position", BigInteger, nullable=False),
+    Column("waits", Boolean, nullable=False),
     Column("state", Text, nullable=False),
     Column("attempt", Integer, nullable=False),
     Column("expiries", Integer, nullable=False),
@@ -76,11 +81,26 @@ tasks = Table(
     Index("tasks_by_state", "state", "job_id", "position"),
 )
 
+model_calls = Table(
+    "model_calls",
+    metadata,
+    Column("job_id", Text, primary_key=True),
+    Column("call", Text, primary_key=True),
+    Column("task", Text, nullable=False),
+    Column("attempt", Integer, nullable=False),
+    Column("phase", Text, nullable=False),
+    Column("ordinal", Integer, nullable=False),
+    Column("micro_usd", BigInteger, nullable=False),
+    Column("settled", Boolean, nullable=False),
+    Column("reply", Text),
+)
+
 _PROJECTED: dict[str, type[Event]] = {
     event_type.__name__: event_type
     for event_type in (
         *(JobSubmitted, JobEnded, JobResumed),
         *(TaskQueued, TaskClaimed, LeaseExpired, TaskCompleted, TaskFailed),
+        *(ModelCallReserved, ModelCallSettled),
     )
 }
 
@@ -102,11 +122,13 @@ def project(connection: Connection, entry: Entry, at: datetime, event: Event) ->
             run(its_tasks.where(tasks.c.state.in_(OPEN)).values(state=TaskState.STOPPED))
         case JobResumed():
             run(job.values(status=Status.QUEUED))
+            if event.budget_usd is not None:
+                run(job.values(budget_usd=event.budget_usd))
             unfinished = its_tasks.where(tasks.c.state != TaskState.COMPLETED)
             run(unfinished.values(state=TaskState.PENDING, expiries=0, due_at=None))
         case TaskQueued():
             fresh = {"state": TaskState.PENDING, "attempt": 0, "expiries": 0}
-            run(tasks.insert(), row | fresh | {"task": event.task})
+            run(tasks.insert(), row | fresh | event.model_dump())
         case TaskClaimed():
             run(job.where(jobs.c.status == Status.QUEUED).values(status=Status.RUNNING))
             task = its_tasks.where(tasks.c.task == event.task)
@@ -117,13 +139,19 @@ def project(connection: Connection, entry: Entry, at: datetime, event: Event) ->
         case TaskCompleted() | TaskFailed():
             end = TaskState.FAILED if isinstance(event, TaskFailed) else TaskState.COMPLETED
             run(its_tasks.where(tasks.c.task == event.task).values(state=end))
+        case ModelCallReserved():
+            fields = event.model_dump(include=set(model_calls.c.keys()))
+            run(model_calls.insert(), fields | {"job_id": entry.job_id, "settled": False})
+        case ModelCallSettled():
+            call = model_calls.update().filter_by(job_id=entry.job_id, call=event.call)
+            run(call.values(settled=True, micro_usd=event.micro_usd, reply=event.reply))
 
 
 def rebuild(database: Database, lease_seconds: float) -> int:
     """Make the projections anew from the events, in one transaction, and count the jobs."""
     with database.writing() as connection:
         _lock_head(connection)
-        for table in (tasks, jobs):
+        for table in (model_calls, tasks, jobs):
             table.drop(connection, checkfirst=True)
             table.create(connection)
         for entry in scan(connection, events.c.type.in_(_PROJECTED)):

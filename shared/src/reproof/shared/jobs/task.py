@@ -1,4 +1,4 @@
-"""What a lane's handler is given: its request, the log, and sandboxes that record what they run."""
+"""What a lane's handler is given: its request, the log, and sandboxes and a model that record."""
 
 from dataclasses import dataclass
 from typing import Generic, TypeVar
@@ -6,6 +6,7 @@ from typing import Generic, TypeVar
 from reproof.shared.blobs import Blobs
 from reproof.shared.jobs.events import ProgressNoted
 from reproof.shared.jobs.leases import Lease
+from reproof.shared.jobs.model_calls import ModelCalls
 from reproof.shared.jobs.requests import Request
 from reproof.shared.jobs.sandboxes import Sandboxes
 from reproof.shared.log.events import Event, EventT
@@ -21,6 +22,7 @@ class Task(Generic[RequestT]):
     request: RequestT
     blobs: Blobs
     sandboxes: Sandboxes
+    model: ModelCalls
     lease: Lease
 
     @property

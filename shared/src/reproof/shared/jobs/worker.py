@@ -8,11 +8,13 @@ import time
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 from importlib.metadata import version
 
 from reproof.shared.errors import ReproofError
 from reproof.shared.jobs.board import Board
-from reproof.shared.jobs.leases import Lease, StaleAttemptError, TaskId, claim
+from reproof.shared.jobs.leases import JobStoppedError, Lease, StaleAttemptError, TaskId, claim
+from reproof.shared.jobs.model_calls import ModelCalls
 from reproof.shared.jobs.sandboxes import Sandboxes
 from reproof.shared.jobs.task import Task
 from reproof.shared.log.database import DatabaseError
@@ -31,6 +33,8 @@ class Worker:
         self.board = board
         self.settings = settings
         self._release = version("reproof")
+        # A corpus has thousands of tasks, and one request that names them all.
+        self._request = lru_cache(maxsize=4)(board.request)
         self._lock = threading.Lock()
         self._choice: Choice | None = None
         self._swept_at: float | None = None
@@ -59,16 +63,19 @@ class Worker:
     def _attempt(self, lease: Lease) -> None:
         blobs = self.board.blobs
         try:
-            kind, request = self.board.request(lease.id.job_id)
+            kind, request = self._request(lease.id.job_id)
             sandboxes = Sandboxes(lease, request, blobs, self.settings, self.choose_sandbox)
+            model = ModelCalls(lease, request.model, blobs, self.settings)
             with _heartbeat(lease, on_loss=sandboxes.abort):
                 try:
-                    results = list(kind.run(Task(request, blobs, sandboxes, lease)))
+                    results = list(kind.run(Task(request, blobs, sandboxes, model, lease)))
                 finally:
                     sandboxes.close()
             lease.complete(results)
         except DatabaseError:
             raise  # no fault of the task's
+        except JobStoppedError as error:
+            lease.stop_job(printable(str(error)), error.status)
         except (ReproofError, OSError) as error:
             lease.fail(printable(str(error)))
         except Exception as error:  # noqa: BLE001 - the log is where a bug gets reported
@@ -84,11 +91,10 @@ def _heartbeat(lease: Lease, on_loss: Callable[[], None]) -> Iterator[None]:
     def beat() -> None:
         renewed_at = time.monotonic()
         while not stop.wait(min(_CANCEL_CHECK_SECONDS, lease.seconds / 4)):
-            # While the database is away, nobody else can be given the task either.
             with suppress(DatabaseError):
                 now = time.monotonic()
                 due = now - renewed_at >= lease.seconds / 4
-                if not (lease.renew() if due else lease.is_held()):
+                if not lease.renew() if due else lease.is_lost():
                     on_loss()
                     return
                 renewed_at = now if due else renewed_at

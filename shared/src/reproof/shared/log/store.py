@@ -87,8 +87,9 @@ class Log:
         names = {event_type.__name__: event_type for event_type in types}
         query = select(events).where(events.c.job_id == job_id, events.c.type.in_(names))
         with self.database.reading() as connection:
-            rows = connection.execute(query.order_by(events.c.version))
-            return [Entry(*row).decode(names) for row in rows]
+            # Sorted here, because ORDER BY would tempt SQLite to walk the whole stream.
+            rows = sorted(connection.execute(query), key=lambda row: row.position)
+        return [Entry(*row).decode(names) for row in rows]
 
 
 def scan(connection: Connection, *conditions: ColumnElement[bool]) -> Iterator[Entry]:

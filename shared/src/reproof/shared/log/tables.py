@@ -1,6 +1,6 @@
 """The log's own tables. All others are projections of these."""
 
-from sqlalchemy import BigInteger, Column, Integer, MetaData, Table, Text, UniqueConstraint
+from sqlalchemy import BigInteger, Column, Index, Integer, MetaData, Table, Text, UniqueConstraint
 
 metadata = MetaData()
 
@@ -22,6 +22,8 @@ events = Table(
     Column("stream_hash", Text, nullable=False),
     Column("log_hash", Text, nullable=False),
     UniqueConstraint("job_id", "version", name="events_stream"),
+    # A report reads a few types from a stream that is mostly commands.
+    Index("events_by_type", "job_id", "type"),
 )
 
 # One row, which every writer locks first. A sequence would be faster, but its numbers commit out

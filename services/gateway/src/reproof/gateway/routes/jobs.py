@@ -69,9 +69,9 @@ def routes(board: Board, settings: Settings) -> APIRouter:
         return state(job_id)
 
     @router.post("/jobs/{job_id}/resume")
-    def resume_job(job_id: str) -> JobState:
-        """Queue again the tasks that did not complete."""
-        board.resume(job_id)
+    def resume_job(job_id: str, budget_usd: float | None = None) -> JobState:
+        """Queue again the tasks that did not complete, with a higher budget if one is given."""
+        board.resume(job_id, budget_usd)
         return state(job_id)
 
     return router

@@ -1,11 +1,10 @@
 """The metrics file: `{"metrics": {key: value}}`."""
 
 import math
-import re
 from typing import Any
 
 from reproof.shared.errors import InputError
-from reproof.shared.text import parse_json
+from reproof.shared.text import parse_json, without_surrogates
 
 MAX_METRICS_BYTES = 8 << 20
 
@@ -26,10 +25,8 @@ def reportable(value: Any) -> Any:
     match value:
         case float() if not math.isfinite(value):
             return "NaN" if math.isnan(value) else "Infinity" if value > 0 else "-Infinity"
-        case str():
-            return re.sub("[\ud800-\udfff]", "\ufffd", value)
         case list():
             return [reportable(item) for item in value]
         case dict():
             return {reportable(key): reportable(item) for key, item in value.items()}
-    return value
+    return without_surrogates(value)

@@ -1,4 +1,4 @@
-"""The log, and the jobs and tasks projected from it."""
+"""The log, and the jobs, tasks and model calls projected from it."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -20,6 +20,7 @@ def upgrade() -> None:
         sa.Column("log_hash", sa.Text, nullable=False),
         sa.UniqueConstraint("job_id", "version", name="events_stream"),
     )
+    op.create_index("events_by_type", "events", ["job_id", "type"])
     head = op.create_table(
         "head",
         sa.Column("id", sa.Integer, primary_key=True, autoincrement=False),
@@ -37,6 +38,7 @@ def upgrade() -> None:
         sa.Column("status", sa.Text, nullable=False),
         sa.Column("submitted_at", sa.Text, nullable=False),
         sa.Column("tasks_at_once", sa.Integer),
+        sa.Column("budget_usd", sa.Double, nullable=False),
         sa.Column("idempotency_key", sa.Text),
     )
     op.create_index("jobs_by_position", "jobs", ["position"], unique=True)
@@ -47,9 +49,22 @@ def upgrade() -> None:
         sa.Column("job_id", sa.Text, primary_key=True),
         sa.Column("task", sa.Text, primary_key=True),
         sa.Column("position", sa.BigInteger, nullable=False),
+        sa.Column("waits", sa.Boolean, nullable=False),
         sa.Column("state", sa.Text, nullable=False),
         sa.Column("attempt", sa.Integer, nullable=False),
         sa.Column("expiries", sa.Integer, nullable=False),
         sa.Column("due_at", sa.Double),
     )
     op.create_index("tasks_by_state", "tasks", ["state", "job_id", "position"])
+    op.create_table(
+        "model_calls",
+        sa.Column("job_id", sa.Text, primary_key=True),
+        sa.Column("call", sa.Text, primary_key=True),
+        sa.Column("task", sa.Text, nullable=False),
+        sa.Column("attempt", sa.Integer, nullable=False),
+        sa.Column("phase", sa.Text, nullable=False),
+        sa.Column("ordinal", sa.Integer, nullable=False),
+        sa.Column("micro_usd", sa.BigInteger, nullable=False),
+        sa.Column("settled", sa.Boolean, nullable=False),
+        sa.Column("reply", sa.Text),
+    )

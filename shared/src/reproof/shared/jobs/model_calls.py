@@ -1,0 +1,171 @@
+"""A task's model calls: each reserved, made, settled, and never made again once it has a reply."""
+
+import json
+import secrets
+import threading
+import time
+from collections import Counter
+from concurrent.futures import Future, wait
+from dataclasses import replace
+from typing import Any
+
+from sqlalchemy import select
+
+from reproof.shared.blobs import Blob, Blobs
+from reproof.shared.errors import InputError
+from reproof.shared.jobs import budget
+from reproof.shared.jobs.events import ModelCallReserved, ModelCallSettled
+from reproof.shared.jobs.leases import Lease, StaleAttemptError
+from reproof.shared.jobs.tables import model_calls
+from reproof.shared.log.database import DatabaseError
+from reproof.shared.log.events import canonical
+from reproof.shared.model.messages import ModelError, Prompt, Reply, Usage
+from reproof.shared.model.prices import MICRO, Price
+from reproof.shared.model.tokens import Exchange, most_tokens
+from reproof.shared.settings import Settings
+from reproof.shared.text import without_surrogates
+
+TRIES = 4
+_LONGEST_WAIT_SECONDS = 60
+_CANCEL_CHECK_SECONDS = 0.25
+
+
+class ModelCalls:
+    """Safe to use from several threads, if each keeps to phases of its own."""
+
+    def __init__(self, lease: Lease, name: str | None, blobs: Blobs, settings: Settings) -> None:
+        self.name = name
+        """The request's model. With None, the lane must do without."""
+        self._lease = lease
+        self._blobs = blobs
+        self._settings = settings
+        self._ordinals: Counter[str] = Counter()
+        self._last: dict[str, Exchange] = {}
+
+    def ask(self, phase: str, prompt: Prompt, model: str | None = None) -> Reply:
+        """The phase's next reply: from the log if an earlier attempt got it, else from the model.
+
+        Raises `ModelError` or `BudgetExceededError`.
+        """
+        self._ordinals[phase] += 1
+        reply = self._recorded(phase, self._ordinals[phase]) or self._fresh(phase, prompt, model)
+        self._last[phase] = Exchange(replace(prompt, messages=tuple(prompt.messages)), reply.usage)
+        return reply
+
+    def is_recorded(self, phase: str) -> bool:
+        """Whether the phase's next `ask` will cost nothing."""
+        return self._recorded(phase, self._ordinals[phase] + 1) is not None
+
+    def most_usd(self, phase: str, prompt: Prompt, model: str | None = None) -> float:
+        """What asking would reserve."""
+        price = Price(self._named(model), self._settings.model_prices)
+        return price.of(most_tokens(prompt, self._last.get(phase))) / MICRO
+
+    def _named(self, model: str | None) -> str:
+        if not (name := model or self.name):
+            raise InputError("this needs a model; name one with --model or REPROOF_MODEL")
+        return name
+
+    def _recorded(self, phase: str, ordinal: int) -> Reply | None:
+        job_id, task = self._lease.id
+        calls = select(model_calls.c.reply).where(model_calls.c.reply.is_not(None))
+        query = calls.filter_by(job_id=job_id, task=task, phase=phase, ordinal=ordinal)
+        # A frozen attempt may settle after its successor, which went on from its own reply.
+        with self._lease.log.database.reading() as connection:
+            address = connection.scalar(query.order_by(model_calls.c.attempt.desc()).limit(1))
+        if address is None:
+            return None
+        stored = json.loads(self._blobs.get(Blob(address)))
+        usage = Usage.model_validate(stored["usage"]) if stored["usage"] else None
+        return Reply(stored["content"], stored["stop_reason"], usage)
+
+    def _fresh(self, phase: str, prompt: Prompt, model: str | None) -> Reply:
+        from reproof.shared.model import client  # the anthropic package is slow to import
+
+        name = self._named(model)
+        client.api_key()
+        price = Price(name, self._settings.model_prices)
+        parameters = without_surrogates(client.parameters(name, prompt))
+        messages = without_surrogates([dict(message) for message in prompt.messages])
+        for tries in range(1, TRIES + 1):
+            reservation = ModelCallReserved(
+                task=self._lease.id.task,
+                attempt=self._lease.attempt,
+                call=secrets.token_hex(8),
+                phase=phase,
+                ordinal=self._ordinals[phase],
+                model=name,
+                parameters=self._store(parameters),
+                messages=tuple(map(self._store, messages)),
+                micro_usd=price.of(most_tokens(prompt, self._last.get(phase))),
+            )
+            budget.reserve(self._lease, reservation)
+            exchange: Future[Reply] = Future()
+            arguments = ({**parameters, "messages": messages}, reservation, price, exchange)
+            # On a thread, so that a cancellation need not wait for the reply, which is still kept.
+            threading.Thread(target=self._exchange, args=arguments, daemon=True).start()
+            self._wait(exchange)
+            try:
+                return exchange.result()
+            except client.CallError as error:
+                failure = error
+            if not failure.retry or tries == TRIES:
+                break
+            pause = 2.0 ** (tries - 2) if failure.wait is None else failure.wait
+            self._wait(Future(), min(pause, _LONGEST_WAIT_SECONDS))
+        raise ModelError(f"the call to {name} failed: {failure}")
+
+    def _exchange(
+        self,
+        request: dict[str, Any],
+        reservation: ModelCallReserved,
+        price: Price,
+        result: Future[Reply],
+    ) -> None:
+        from reproof.shared.model import client
+
+        try:
+            try:
+                reply = client.call(request)
+            except client.CallError as error:
+                cost = reservation.micro_usd if error.billed else 0
+                self._settle(
+                    ModelCallSettled(call=reservation.call, micro_usd=cost, error=str(error))
+                )
+                raise
+            usage = reply.usage
+            stored = self._store({**vars(reply), "usage": usage.model_dump() if usage else None})
+            cost = price.of(usage) if usage else reservation.micro_usd
+            self._settle(
+                ModelCallSettled(call=reservation.call, micro_usd=cost, reply=stored, usage=usage)
+            )
+            result.set_result(reply)
+        except Exception as error:  # noqa: BLE001 - raised again in the task's own thread
+            result.set_exception(error)
+
+    def _settle(self, settlement: ModelCallSettled) -> None:
+        """The one thing that a stale attempt may append: the money is spent either way."""
+        log, deadline = self._lease.log, time.monotonic() + _LONGEST_WAIT_SECONDS
+        job_id = self._lease.id.job_id
+        settled = select(model_calls.c.settled).filter_by(job_id=job_id, call=settlement.call)
+        while True:
+            try:
+                with log.transaction() as transaction:
+                    # A commit can succeed though its answer is lost.
+                    if not transaction.connection.scalar(settled):
+                        transaction.append(job_id, settlement)
+                return
+            except DatabaseError:
+                if time.monotonic() > deadline:
+                    raise
+                time.sleep(1)  # a paid reply is worth waiting out a restart for
+
+    def _wait(self, future: Future[Reply], seconds: float = float("inf")) -> None:
+        deadline = time.monotonic() + seconds
+        while not future.done() and (left := deadline - time.monotonic()) > 0:
+            if self._lease.is_lost():
+                raise StaleAttemptError
+            wait([future], min(left, _CANCEL_CHECK_SECONDS))
+
+    def _store(self, document: object) -> Blob:
+        return self._blobs.put(canonical(document).encode())

@@ -1,0 +1,79 @@
+"""What is sent to a model, and what comes back."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from reproof.shared.errors import ReproofError
+from reproof.shared.values import Value, explain
+
+Message = Mapping[str, Any]
+"""One turn, in the form of Anthropic's Messages API."""
+AnswerT = TypeVar("AnswerT", bound=BaseModel)
+
+
+class ModelError(ReproofError):
+    """The model gave no reply, after whatever retries could have helped."""
+
+
+class UnusableReplyError(ModelError):
+    """There was a reply, and it was paid for, but it is not the answer that was asked for."""
+
+
+@dataclass(frozen=True)
+class Prompt:
+    system: str
+    messages: Sequence[Message]
+    max_tokens: int = 16_000
+    """Thinking counts towards it, and current models cannot have thinking switched off."""
+    answer: type[BaseModel] | None = None
+    """The form that the reply's text is to have. `Reply.parse` checks it."""
+    tools: Sequence[Mapping[str, Any]] = ()
+    cache: bool = False
+    """Worth its surcharge when a later prompt will extend this one."""
+
+
+def user(content: str | Sequence[Mapping[str, Any]]) -> Message:
+    return {"role": "user", "content": content}
+
+
+class Usage(Value):
+    input_tokens: int = 0
+    """All of them: those read from the cache and those written to it too."""
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
+    output_tokens: int = 0
+
+
+@dataclass(frozen=True)
+class Reply:
+    """Untrusted, like anything from a sandbox."""
+
+    content: list[dict[str, Any]]
+    stop_reason: str
+    usage: Usage | None
+
+    @property
+    def text(self) -> str:
+        return "".join(block["text"] for block in self.content if block["type"] == "text")
+
+    @property
+    def tool_calls(self) -> list[dict[str, Any]]:
+        """Under any `stop_reason` but `tool_use`, the last one's input may be cut short."""
+        return [block for block in self.content if block["type"] == "tool_use"]
+
+    def as_message(self) -> Message:
+        """The turn to send back. The API gives empty text at times, and accepts none."""
+        blocks = [b for b in self.content if b["type"] != "text" or b["text"].strip()]
+        return {"role": "assistant", "content": blocks or "(no reply)"}
+
+    def parse(self, answer: type[AnswerT]) -> AnswerT:
+        if self.stop_reason != "end_turn":
+            raise UnusableReplyError(f"the model stopped early ({self.stop_reason})")
+        try:
+            return answer.model_validate_json(self.text.encode(errors="replace"))
+        except ValidationError as error:
+            problem = explain(error)[:500]
+            raise UnusableReplyError(f"the model's reply has the wrong form ({problem})") from None

@@ -1,0 +1,233 @@
+"""The real client, against the stand-in server."""
+
+import threading
+import time
+
+import pytest
+from pydantic import Field
+
+from reproof.shared.errors import ConflictError, InputError, ReproofError
+from reproof.shared.jobs.events import ModelCallReserved
+from reproof.shared.jobs.leases import TaskId
+from reproof.shared.jobs.queues import dispatching
+from reproof.shared.jobs.tables import rebuild
+from reproof.shared.jobs.worker import Worker
+from reproof.shared.log.verification import verify
+from reproof.shared.model.messages import Prompt, Usage, user
+from reproof.shared.model.prices import Price
+from reproof.shared.settings import load_settings
+from reproof.shared.values import Value
+from tests.support.boards import ChoreDone, ChoreRequest, sql, types
+from tests.support.model_server import MODEL, Refuses, Says
+from tests.support.servers import eventually, free_port
+
+on_sqlite = pytest.mark.parametrize("settings", ["sqlite"], indirect=True)
+QUESTION = Prompt("Be brief.", [user("A question \ud800")], max_tokens=1000)
+USAGE = {"input_tokens": 100, "output_tokens": 10}  # $0.0003 at $2 and $10 a million
+
+
+class Answer(Value):
+    number: int = Field(ge=0)
+
+
+@pytest.fixture(autouse=True)
+def asks_once(chores, model_server):
+    chores.handler = lambda task: [ChoreDone(text=task.model.ask("ask", QUESTION).text)]
+
+
+def run(board, job_id=None, **fields):
+    job_id = job_id or board.submit(ChoreRequest(**{"model": MODEL, **fields}))
+    Worker(board, board.settings).work(TaskId(job_id, "only"))
+    return board.report(job_id)
+
+
+def reserved(board, job_id):
+    return [event.micro_usd / 1e6 for _, event in board.log.read(job_id, [ModelCallReserved])]
+
+
+def test_a_call_is_charged_by_its_usage_and_kept_in_blobs(board, model_server):
+    cached = {"cache_read_input_tokens": 1000, "cache_creation_input_tokens": 200}
+    model_server.script = [Says("an answer", usage=USAGE | cached)]
+    report = run(board)
+
+    assert (report.done, report.cost_usd) == (("an answer",), 0.0009)
+    assert (report.models[0].input_tokens, report.models[0].output_tokens) == (1300, 10)
+    assert sql(board, "SELECT 1 FROM events WHERE body LIKE '%question%'") == []
+    assert verify(board.log.database, board.blobs).blobs == 3
+
+
+def test_a_retry_takes_recorded_replies_even_after_a_rebuild(board, chores, model_server):
+    def handler(task):
+        texts = [task.model.ask("ask", QUESTION).text for _ in range(task.lease.attempt)]
+        if len(texts) == 1:
+            raise ReproofError("interrupted")
+        return [ChoreDone(text=text) for text in texts]
+
+    chores.handler = handler
+    model_server.script = [Says("first"), Says("second")]
+    job_id = run(board).job_id
+    rebuild(board.log.database, 60)
+    board.resume(job_id)
+
+    assert run(board, job_id).done == ("first", "second")
+    assert len(model_server.requests) == 2
+
+
+def test_workers_together_never_pass_the_budget_and_use_it_up(board, model_server):
+    dearest = {"input_tokens": 2000, "output_tokens": 1000}  # $0.014
+    model_server.script = lambda body: time.sleep(0.2) or Says("yes", usage=dearest)
+    request = ChoreRequest(model=MODEL, budget_usd=0.05, tasks=tuple("abcdef"), jobs=6)
+    job_id = board.submit(request)
+    with dispatching(board, board.settings, job_id):
+        eventually(lambda: board.status(job_id).is_final, "the job's end")
+
+    report = board.report(job_id)
+    assert (report.status, report.cost_usd) == ("budget_exceeded", 0.042)
+    assert len(model_server.requests) == 3
+
+
+def test_a_call_waits_for_reservations_that_will_shrink(board, model_server):
+    model_server.script = lambda body: time.sleep(0.2) or Says("yes", usage=USAGE)
+    job_id = board.submit(ChoreRequest(model=MODEL, budget_usd=0.02, tasks=tuple("abc"), jobs=3))
+    with dispatching(board, board.settings, job_id):
+        eventually(lambda: board.status(job_id).is_final, "the job's end")
+
+    assert board.report(job_id).done == ("yes",) * 3
+    assert sum(reserved(board, job_id)[:2]) > 0.02
+
+
+@on_sqlite
+def test_resume_can_raise_a_budget_and_only_raise_it(board, model_server):
+    model_server.script = [Says("yes")]
+    stopped = run(board, budget_usd=0.001)
+    assert (stopped.status, model_server.requests) == ("budget_exceeded", [])
+    for budget in (0.0001, float("nan")):
+        with pytest.raises(InputError, match="only be raised"):
+            board.resume(stopped.job_id, budget)
+
+    board.resume(stopped.job_id, 1)
+    report = run(board, stopped.job_id)
+    assert (report.status, report.budget_usd) == ("completed", 1)
+    with pytest.raises(ConflictError):
+        board.resume(stopped.job_id, 2)
+
+
+@on_sqlite
+def test_overload_is_retried_at_no_charge(board, model_server):
+    model_server.script = [Refuses(529), Refuses(429), Says("yes", usage=USAGE)]
+    report = run(board)
+    assert (report.done, report.cost_usd, report.models[0].failures) == (("yes",), 0.0003, 2)
+
+
+@on_sqlite
+@pytest.mark.parametrize(("status", "calls"), [(400, 1), (401, 1), (500, 4)])
+def test_retries_end(board, model_server, status, calls):
+    model_server.script = lambda body: Refuses(status)
+    report = run(board)
+    assert (report.status, report.cost_usd, len(model_server.requests)) == ("failed", 0, calls)
+    assert "a scripted refusal" in report.failures[0].reason
+
+
+@on_sqlite
+@pytest.mark.parametrize("breaks", ["early", "error", "garbled"])
+def test_a_broken_stream_is_no_reply_and_is_charged_in_full(board, model_server, breaks):
+    model_server.script = [Says("half", breaks=breaks), Says("whole", usage=USAGE)]
+    report = run(board)
+
+    assert report.done == ("whole",)
+    assert report.cost_usd == pytest.approx(reserved(board, report.job_id)[0] + 0.0003)
+
+
+@on_sqlite
+def test_a_reply_with_no_usage_is_charged_in_full(board, model_server):
+    model_server.script = [Says("yes", usage={"input_tokens": 0, "output_tokens": 0})]
+    report = run(board)
+    assert [report.cost_usd] == reserved(board, report.job_id)
+    assert report.models[0].calls_without_usage == 1
+
+
+@on_sqlite
+def test_a_server_that_is_not_there_costs_nothing(board, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", f"http://127.0.0.1:{free_port()}")
+    report = run(board)
+    assert (report.status, report.cost_usd) == ("failed", 0)
+
+
+def test_a_cancelled_call_counts_in_full_until_its_stale_attempt_settles(board, model_server):
+    release = threading.Event()
+    model_server.script = lambda body: release.wait(60) and Says("late", usage=USAGE)
+    job_id = board.submit(ChoreRequest(model=MODEL))
+    with dispatching(board, board.settings):  # leaving this waits for the task
+        eventually(lambda: model_server.requests, "the call")
+        board.cancel(job_id)
+    assert [board.report(job_id).cost_usd] == reserved(board, job_id)
+
+    release.set()
+    eventually(lambda: "ModelCallSettled" in types(board, job_id), "the settlement")
+    board.resume(job_id)
+    report = run(board, job_id)
+    assert (report.done, report.cost_usd) == (("late",), 0.0003)
+
+
+@on_sqlite
+@pytest.mark.parametrize(
+    ("reply", "problem"),
+    [
+        (Says('{"numb', stop_reason="max_tokens"), "stopped early (max_tokens)"),
+        (Says({"number": 1}, stop_reason="refusal"), "stopped early (refusal)"),
+        (Says({"number": -1}), "wrong form"),
+        (Says("prose"), "wrong form"),
+    ],
+)
+def test_an_unusable_answer_is_refused_and_still_paid(board, chores, model_server, reply, problem):
+    prompt = Prompt("", [user("A number?")], answer=Answer)
+    chores.handler = lambda task: task.model.ask("ask", prompt).parse(Answer)
+    model_server.script = [reply]
+    report = run(board)
+
+    assert problem in report.failures[0].reason
+    assert report.cost_usd > 0
+
+
+@on_sqlite
+def test_a_conversation_goes_on_and_reserves_by_its_counted_tokens(board, chores, model_server):
+    tools = [{"name": "shell", "input_schema": {"type": "object"}}]
+
+    def handler(task):
+        messages = [user("long " * 20_000)]
+        reply = task.model.ask("talk", Prompt("", messages, 100, tools=tools, cache=True))
+        [use] = reply.tool_calls
+        result = {"type": "tool_result", "tool_use_id": use["id"], "content": use["input"]["run"]}
+        messages += [reply.as_message(), user([result])]
+        reply = task.model.ask("talk", Prompt("", messages, 100, tools=tools, cache=True))
+        return [ChoreDone(text=reply.text)]
+
+    chores.handler = handler
+    model_server.script = [Says(" ", tools=[("shell", {"run": "ls"})]), Says("done")]
+    report = run(board)
+
+    first, second = reserved(board, report.job_id)
+    assert report.done == ("done",)
+    assert report.cost_usd / 2 < second < first / 3
+
+
+@on_sqlite
+def test_nothing_is_called_without_a_name_a_price_and_a_key(board, model_server, monkeypatch):
+    assert "--model" in run(board, model=None).failures[0].reason
+    with pytest.raises(InputError, match="REPROOF_MODEL_PRICES=unheard-of=INPUT/OUTPUT"):
+        run(board, model="unheard-of")
+    monkeypatch.delenv("ANTHROPIC_API_KEY")
+    assert "ANTHROPIC_API_KEY" in run(board).failures[0].reason
+    assert model_server.requests == []
+
+
+def test_the_operator_can_give_a_price(monkeypatch):
+    monkeypatch.setenv("REPROOF_MODEL_PRICES", "org/local=0/0, new=4/20")
+    prices = load_settings().model_prices
+    usage = Usage(input_tokens=300, cache_read_tokens=100, cache_write_tokens=100, output_tokens=10)
+    assert [Price(name, prices).of(usage) for name in prices] == [0, 400 + 40 + 500 + 200]
+
+    for wrong in ("new=4", "new=-1/2", "new=a/b"):
+        monkeypatch.setenv("REPROOF_MODEL_PRICES", wrong)
+        with pytest.raises(InputError, match="REPROOF_MODEL_PRICES"):
+            load_settings()
