@@ -1,0 +1,62 @@
+"""The demo's three claims, each as the job that settles it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import reproof
+from reproof.cli.demo import humanize
+from reproof.cli.progress import say
+from reproof.cli.running import Fields
+from reproof.prober.request import ProbeRequest
+from reproof.prober.upload import upload_change
+from reproof.replayer.request import ReplayRequest, upload_trajectories
+from reproof.researcher.reproduction.request import METRICS_FILE, ReproduceRequest, upload_study
+from reproof.shared.jobs.requests import Request
+from reproof.shared.settings import Settings
+
+_FIX = (
+    "sed -i 's/import read_rows/import parse_amount, read_rows/; s/float(/parse_amount(/'"
+    " by_category.py"
+)
+
+
+@dataclass(frozen=True)
+class Claim:
+    text: str
+    request: type[Request]
+    title: str
+    fields: Fields
+
+
+def claims(scratch: Path, settings: Settings, image: str | None) -> Iterator[Claim]:
+    examples = next(path for root in reproof.__path__ if (path := Path(root, "examples")).is_dir())
+
+    say(f"Downloading humanize {humanize.GOOD} and {humanize.BAD}")
+    repository = scratch / "humanize"
+    humanize.make_repository(repository, settings, image)
+    probe = examples / "probe" / "test_naturalsize.py"
+    yield Claim(
+        f"humanize {humanize.BAD} breaks naturalsize(), which worked in {humanize.GOOD}.",
+        ProbeRequest,
+        "humanize",
+        lambda uploader: upload_change(repository, humanize.GOOD, humanize.BAD, [probe], uploader),
+    )
+
+    run = examples / "trajectory"
+    yield Claim(
+        "An agent's run (with scripted replies) went wrong at step 5, and one edit repairs it.",
+        ReplayRequest,
+        "expenses",
+        lambda uploader: (
+            upload_trajectories([run / "expenses.traj.json"], [5], run / "workspace", uploader)
+            | {"fix_commands": [_FIX]}
+        ),
+    )
+
+    yield Claim(
+        "A least-squares fit of NIST's Norris data gives the certified values.",
+        ReproduceRequest,
+        "norris",
+        lambda uploader: upload_study(examples / "norris", Path(METRICS_FILE), True, uploader),
+    )

@@ -1,0 +1,71 @@
+"""A repository whose last commit is a real regression, made from two releases of humanize."""
+
+import hashlib
+import io
+import os
+import subprocess
+import tarfile
+from contextlib import closing
+from pathlib import Path
+
+from reproof.shared.errors import ReproofError
+from reproof.shared.sandbox.choice import choose_backend, default_image
+from reproof.shared.sandbox.interface import Command, Limits
+from reproof.shared.settings import Settings
+from reproof.shared.text import tail
+
+GOOD, BAD = "4.11.0", "4.12.0"
+_SHA256 = {
+    GOOD: "e66f36020a2d5a974c504bd2555cf770621dbdbb6d82f94a6857c0b1ea2608be",
+    BAD: "87ff7b43591370b12a1d103c9405849d911d4b039ed22d80b718b62c76eec8a3",
+}
+
+
+def make_repository(folder: Path, settings: Settings, image: str | None) -> None:
+    """Each release is a commit, tagged with its version."""
+    folder.mkdir()
+    _git(folder, "init")
+    for version, archive in _download(settings, image).items():
+        _git(folder, "rm", "-r", "--ignore-unmatch", ".")
+        with tarfile.open(fileobj=io.BytesIO(archive)) as tar:
+            for member in tar:
+                if member.isfile() and (file := tar.extractfile(member)):
+                    path = folder / member.name.partition("/")[2]
+                    path.parent.mkdir(parents=True, exist_ok=True)
+                    path.write_bytes(file.read())
+        _git(folder, "add", "--all", "--force")
+        _git(folder, "commit", "--message", f"humanize {version}")
+        _git(folder, "tag", version)
+
+
+def _download(settings: Settings, image: str | None) -> dict[str, bytes]:
+    """In a sandbox, because pip runs a source release's build code even to download it."""
+    backend = choose_backend(settings).backend
+    base = backend.image(image or settings.default_image or default_image(backend))
+    archives = {}
+    with closing(backend.start(base.root, Limits(), network=True)) as sandbox:
+        for version, expected in _SHA256.items():
+            pip = f"python3 -m pip download --no-deps --no-binary humanize humanize=={version}"
+            outcome = sandbox.run(Command(pip, timeout=600, cwd="/tmp"))
+            archive = sandbox.get(f"/tmp/humanize-{version}.tar.gz", 1 << 20)
+            if archive is None:
+                raise ReproofError(f"cannot download humanize {version}:\n{tail(outcome.text, 3)}")
+            if hashlib.sha256(archive).hexdigest() != expected:
+                raise ReproofError(f"the index gave other bytes than humanize {version}'s")
+            archives[version] = archive
+    return archives
+
+
+def _git(folder: Path, *arguments: str) -> None:
+    """Without the user's settings, which may ask for hooks or signatures."""
+    env = {
+        "PATH": os.environ.get("PATH", os.defpath),
+        "GIT_CONFIG_NOSYSTEM": "1",
+        "GIT_CONFIG_GLOBAL": os.devnull,
+    }
+    identity = ("-c", "user.name=reproof demo", "-c", "user.email=")
+    result = subprocess.run(
+        ["git", *identity, *arguments], cwd=folder, env=env, capture_output=True, text=True
+    )
+    if result.returncode:
+        raise ReproofError(f"git {arguments[0]} failed: {tail(result.stderr, 3)}")
