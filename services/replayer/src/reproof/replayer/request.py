@@ -1,29 +1,88 @@
-"""A replay's request, and how files become one."""
+"""A replay's request: the cases that enumeration found, and how to run them."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, field_validator
+from pydantic import AfterValidator, Field, field_validator, model_validator
 
+from reproof.replayer.corpus.exclusions import Caution, Count, Excluded, SubmitLabels
 from reproof.replayer.formats import MAX_TRAJECTORY_BYTES, parse_trajectory, trajectory_id
-from reproof.replayer.trajectory import MAX_STEP_SECONDS, MAX_STEPS, Trajectory
+from reproof.replayer.trajectory import MAX_STEP_SECONDS, MAX_STEPS, Basis, Trajectory
 from reproof.shared.archives import store_archive, walk
 from reproof.shared.blobs import Blob, Blobs, Uploader
 from reproof.shared.errors import InputError
 from reproof.shared.jobs.requests import Line, Request, Script
-from reproof.shared.text import printable, read_input
+from reproof.shared.text import decode, printable, read_input
 from reproof.shared.values import Value
 
 MAX_TRAJECTORIES = 10_000
+MAX_TASK_BYTES = 1 << 20
+DEFAULT_DIRECTORY = "/workspace"
+"""Where a workspace goes if nothing names a working directory."""
 
 
-class Recording(Value):
-    """One trajectory, which is one task. Each of its `at` is a case."""
+def _not_blank(text: str) -> str:
+    if not text.strip():
+        raise ValueError("must not be blank")
+    return text
+
+
+def _absolute(path: str) -> str:
+    if not path.startswith("/"):
+        raise ValueError("must be an absolute path inside the sandbox")
+    return path
+
+
+ShellCommand = Annotated[Script, AfterValidator(_not_blank)]
+Directory = Annotated[Line, AfterValidator(_absolute)]
+
+
+class Check(Value):
+    """What tells whether the agent's task is done: it passes if it exits 0."""
+
+    command: ShellCommand
+    files: Blob | None = Field(None, description="A tar, unpacked in the working directory first.")
+
+
+class Recorded(Value):
+    """What enumeration read in a trajectory, so that reports need not. No verdict rests on it."""
+
+    format: Line
+    steps: Count
+    basis: Basis
+    image: Line | None
+    cwd: Line
+    cwd_source: Line
+
+
+class Source(Value):
+    """One trajectory, which is one task."""
 
     id: Line
     corpus: Line | None = Field(None, description="Tells apart trajectories that share an id.")
-    file: Blob
+    file: Blob | None = Field(None, description="Left out only with `enumerate_only`.")
+    steps: Blob | None = Field(None, description="A steps.json, in place of the file's own steps.")
+    task: Blob | None = Field(None, description="Text, in place of the first user message.")
+    image: Line | None = Field(None, description="A registry reference, in place of the recorded.")
+    check: Check | None = Field(None, description="In place of the request's check.")
+    recorded: Recorded | None = None
+
+    def load(self, blobs: Blobs) -> Trajectory:
+        if self.file is None:
+            raise InputError(f"{self.id} has no file")
+        trajectory = parse_trajectory(blobs.get(self.file, MAX_TRAJECTORY_BYTES), self.id)
+        if self.task is not None:
+            task = decode(blobs.get(self.task, MAX_TASK_BYTES), f"the task of {self.id}")
+            trajectory = replace(trajectory, task=task.strip() or trajectory.task)
+        return trajectory
+
+
+class Recording(Source):
+    """Each of its `at` is a case."""
+
     at: tuple[Annotated[int, Field(ge=1)], ...] = Field(min_length=1, max_length=MAX_STEPS)
 
     @field_validator("at")
@@ -32,36 +91,56 @@ class Recording(Value):
         return tuple(sorted(set(at)))
 
     def load(self, blobs: Blobs) -> Trajectory:
-        trajectory = parse_trajectory(blobs.get(self.file, MAX_TRAJECTORY_BYTES), self.id)
-        _check_range(trajectory, self.at, self.id)
+        trajectory = super().load(blobs)
+        check_range(trajectory, self.at, self.id)
         return trajectory
 
 
-class ReplayRequest(Request):
-    kind: Literal["replay"] = "replay"
-    trajectories: tuple[Recording, ...] = Field(min_length=1, max_length=MAX_TRAJECTORIES)
+class StagedRequest(Request):
+    """Where recorded steps run, and what enumeration left out: the same for replay and bisect."""
+
     workspace: Blob | None = Field(None, description="A tar, unpacked in the working directory.")
-    cwd: Line | None = Field(None, description="In place of the recorded working directory.")
-    fix_commands: tuple[Script, ...] = Field((), max_length=100)
+    cwd: Directory | None = Field(None, description="In place of the recorded working directory.")
     step_timeout: float | None = Field(None, gt=0, le=MAX_STEP_SECONDS)
+    excluded: tuple[Excluded, ...] = ()
+    warnings: tuple[Caution, ...] = ()
 
-    @field_validator("cwd")
-    @classmethod
-    def _absolute(cls, cwd: str | None) -> str | None:
-        if cwd is not None and not cwd.startswith("/"):
-            raise ValueError("must be an absolute path inside the sandbox")
-        return cwd
 
-    @field_validator("fix_commands")
-    @classmethod
-    def _not_blank(cls, commands: tuple[str, ...]) -> tuple[str, ...]:
-        if not all(command.strip() for command in commands):
-            raise ValueError("a fix must not be blank")
-        return commands
+class ReplayRequest(StagedRequest):
+    kind: Literal["replay"] = "replay"
+    trajectories: tuple[Recording, ...] = Field(max_length=MAX_TRAJECTORIES)
+    fix_commands: tuple[ShellCommand, ...] = Field((), max_length=100)
+    fix: Literal["one-shot", "loop"] | None = Field(None, description="Ask a model for fixes.")
+    fix_attempts: int = Field(3, ge=1, le=100, description="The length of a `loop`.")
+    fix_cases: int = Field(30, ge=1, le=1_000_000, description="Above it, a sample gets fixes.")
+    fix_seed: Count = Field(17, description="Draws that sample.")
+    prefix_limit: Count | None = Field(None, description="Replay only so many steps before k.")
+    signature: Annotated[Line, AfterValidator(_not_blank)] | None = Field(
+        None, description="Text that marks the failure, in place of the derived signature."
+    )
+    check: ShellCommand | None = Field(None, description="For trajectories with none of their own.")
+    enumerate_only: bool = Field(False, description="List the cases and run none.")
+    submit_labels: SubmitLabels = SubmitLabels()
+    unselected: Count = Field(0, description="Cases that a filter or a limit left out.")
+
+    @model_validator(mode="after")
+    def _has_something_to_report(self) -> Self:
+        if not (self.trajectories or self.excluded or self.warnings):
+            raise ValueError("trajectories: give at least one")
+        return self
 
     @property
+    def uses_model(self) -> bool:
+        return self.fix is not None and not self.enumerate_only
+
+    @cached_property
     def tasks(self) -> dict[str, Recording]:
-        return {f"trajectory-{n}": recording for n, recording in enumerate(self.trajectories, 1)}
+        """Empty with `enumerate_only`."""
+        return {} if self.enumerate_only else dict(self.keyed)
+
+    @property
+    def keyed(self) -> list[tuple[str, Recording]]:
+        return [(f"trajectory-{n}", each) for n, each in enumerate(self.trajectories, 1)]
 
 
 def upload_trajectories(
@@ -75,7 +154,7 @@ def upload_trajectories(
     recordings = []
     for path in {path.absolute(): path for path in paths}.values():
         content = read_input(path, MAX_TRAJECTORY_BYTES)
-        _check_range(parse_trajectory(content, str(path)), at, str(path))
+        check_range(parse_trajectory(content, str(path)), at, str(path))
         recordings.append(
             {
                 "id": trajectory_id(path),
@@ -90,7 +169,7 @@ def upload_trajectories(
     }
 
 
-def _check_range(trajectory: Trajectory, at: Sequence[int], name: str) -> None:
+def check_range(trajectory: Trajectory, at: Sequence[int], name: str) -> None:
     count = len(trajectory.steps)
     for k in at:
         if not 1 <= k <= count:

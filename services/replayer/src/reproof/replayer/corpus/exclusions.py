@@ -1,0 +1,47 @@
+"""What enumeration leaves out, and why. Nothing is dropped without one of these rows."""
+
+from enum import StrEnum
+from typing import Annotated
+
+from pydantic import Field
+
+from reproof.shared.jobs.requests import Line
+from reproof.shared.values import Value
+
+Count = Annotated[int, Field(ge=0, le=2**31)]
+
+
+class Exclusion(StrEnum):
+    NO_RAW_TRAJECTORY = "no-swe-raw-trajectory"
+    AMBIGUOUS_RAW_TRAJECTORY = "ambiguous-swe-raw-trajectory"
+    UNREADABLE = "unreadable-raw-trajectory"
+    NO_IMAGE = "no-docker-image"
+    MISSING_STEPS = "missing-steps-json"
+    CWD_UNDERIVABLE = "cwd-underivable"
+    NO_LABELLED_STEP = "no-gold-incorrect-step"
+    STEP_OUTSIDE = "gold-step-outside-steps"
+    ONLY_SUBMIT = "gold-only-submit-step"
+    NO_RECORDED_RETURNCODE = "no-recorded-returncode-at-k"
+
+
+class Excluded(Value):
+    corpus: Line | None = None
+    id: Line
+    k: Count | None = Field(None, description="Null where the whole trajectory is left out.")
+    reason: Exclusion
+    detail: Line
+
+
+class Caution(Value):
+    """Something that excludes nothing, but that a reader of the results should know."""
+
+    corpus: Line | None = None
+    id: Line
+    message: Line
+
+
+class SubmitLabels(Value):
+    """Labels on the submit command, which marks where a run ended and has no failure to replay."""
+
+    skipped: Count = Field(0, description="Such labels passed over, in all trajectories.")
+    only: Count = Field(0, description="Trajectories that have no other label.")
