@@ -16,7 +16,7 @@ class Step:
     """One action that was executed. A turn that the agent's harness turned away is no step."""
 
     step_id: int
-    """Counts executed steps, from 1."""
+    """Counts executed steps, from 1. A prepared corpus brings its own numbers, which may skip."""
     place: int
     """The index, in the file, of the message that asked for it."""
     action: str
@@ -81,4 +81,15 @@ class Trajectory:
     """The places of turns that ran nothing. Other tools' labels may count them as steps."""
 
     def step(self, step_id: int) -> Step:
-        return self.steps[step_id - 1]
+        return self._by_id[step_id]
+
+    def has_step(self, step_id: int) -> bool:
+        return step_id in self._by_id
+
+    def before(self, step_id: int) -> tuple[Step, ...]:
+        """Step numbers may have gaps, so a number is no index into `steps`."""
+        return tuple(step for step in self.steps if step.step_id < step_id)
+
+    @cached_property
+    def _by_id(self) -> Mapping[int, Step]:
+        return {step.step_id: step for step in self.steps}

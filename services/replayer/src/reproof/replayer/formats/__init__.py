@@ -3,15 +3,17 @@
 import re
 from pathlib import Path
 
-from reproof.replayer.formats import mini_swe_agent
+from reproof.replayer.formats import mini_swe_agent, prepared
 from reproof.replayer.trajectory import MAX_STEPS, Trajectory
 from reproof.shared.errors import InputError
 from reproof.shared.text import parse_json, printable
 
 MAX_TRAJECTORY_BYTES = 128 << 20
+SUFFIXES = (".json", ".jsonl", ".traj")
+"""The endings, in lower case, of the files in a folder that are worth reading."""
 
 # Each gives None for a document that is not in its format.
-_READERS = (mini_swe_agent.read,)
+_READERS = (mini_swe_agent.read, prepared.read)
 
 
 def parse_trajectory(content: bytes, name: str) -> Trajectory:
@@ -25,6 +27,15 @@ def parse_trajectory(content: bytes, name: str) -> Trajectory:
     if len(trajectory.steps) > MAX_STEPS:
         raise InputError(f"{name} has more than the limit of {MAX_STEPS:,} steps")
     return trajectory
+
+
+def parse_prepared(steps_json: bytes, raw: Trajectory, name: str) -> Trajectory:
+    """A prepared corpus's `steps.json`, under its own step numbers, in the environment of `raw`."""
+    document = parse_json(steps_json, name)
+    try:
+        return prepared.with_environment(document, raw)
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
 
 
 def trajectory_id(path: Path) -> str:

@@ -1,12 +1,13 @@
 """mini-swe-agent's trajectories: what its two major versions share, the run's configuration."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from reproof.replayer.formats import mini_swe_agent_1, mini_swe_agent_2
-from reproof.replayer.trajectory import MAX_STEP_SECONDS, Step, Trajectory
+from reproof.replayer.formats.observations import directory, text_of
+from reproof.replayer.trajectory import MAX_STEP_SECONDS, CwdSource, Step, Trajectory
 from reproof.shared.errors import InputError
 from reproof.shared.values import explain
 
@@ -90,18 +91,30 @@ def read(document: Any) -> Trajectory | None:
 
     image = environment.image or docker.base_image or None
     usual_shell = _SHELLS.get((config.environment_type or "").rpartition(".")[2])
-    folders = (environment.cwd, docker.cwd, _first_pwd(steps))
+    configured = {CwdSource.CONFIG: environment.cwd, CwdSource.DOCKER_CONFIG: docker.cwd}
+    cwd, cwd_source = directory(steps, configured)
+    asked = (text_of(m.get("content")) for m in messages if m.get("role") == "user")
     return Trajectory(
         format=f"mini-swe-agent-{version}",
         image=image,
-        cwd=next((folder for folder in folders if folder and folder.startswith("/")), None),
+        cwd=cwd,
         env=environment.env or {},
         shell=environment.interpreter or usual_shell or (_LOGIN_BASH if image else _BASH),
         timeout=environment.timeout or None,
         steps=tuple(steps),
+        cwd_source=cwd_source,
+        task=next(asked, None),
+        unexecuted=tuple(_unexecuted(messages, steps)),
     )
 
 
-def _first_pwd(steps: Sequence[Step]) -> str | None:
-    printed = (s.output.strip() for s in steps if s.action.strip() == "pwd" and s.returncode == 0)
-    return next((folder for folder in printed if folder.isprintable()), None)
+def _unexecuted(messages: Sequence[Mapping[str, Any]], steps: Sequence[Step]) -> Iterator[int]:
+    executed = {step.place for step in steps}
+    for place, message in enumerate(messages):
+        match message:
+            case {"role": "assistant"} if place not in executed:
+                yield place
+            # Version 2 keeps the complaint about a malformed reply, and often not the reply.
+            case {"extra": {"interrupt_type": "FormatError"}}:
+                if messages[place - 1].get("role") != "assistant":
+                    yield place

@@ -13,7 +13,7 @@ from reproof.shared.errors import InputError
 
 _RETURNCODE = re.compile(r"\s*<returncode>\s*(-?\d{1,10})\s*</returncode>")
 _TIMED_OUT = re.compile(r"\s*The last command .* timed out", re.DOTALL)
-_DECLINED = ("Command not executed", "Interrupted by user")
+DECLINED = ("Command not executed", "Interrupted by user")
 _PLAIN_OBSERVATION = "Observation: {"
 
 
@@ -29,18 +29,18 @@ def steps(messages: Sequence[Mapping[str, Any]], regex: str | None, submitted: b
             if _RETURNCODE.match(observation):
                 problem = f"has an exit code but {len(actions)} commands, so what ran is unknown"
                 raise InputError(f"messages.{place} {problem}")
-        elif not observation.startswith(_DECLINED):
+        elif not observation.startswith(DECLINED):
             step = Step(len(found) + 1, place, actions[0])
             last = place + 2 == len(messages)
-            found.append(_ended(step, observation, submitted and last))
+            found.append(ended(step, observation, submitted and last))
     return found
 
 
-def _ended(step: Step, observation: str, submits: bool) -> Step:
+def ended(step: Step, observation: str, submits: bool) -> Step:
     if code := _RETURNCODE.match(observation):
         return observed(replace(step, returncode=exit_code(int(code[1]))), observation)
     if submits:
-        return replace(step, submits=True)
+        return replace(step, submits=True, comparable=False)
     if _TIMED_OUT.match(observation):
         # The message quotes the command, which may itself hold the tags around an output.
         return observed(replace(step, timed_out=True), observation.replace(step.action, "", 1))

@@ -39,7 +39,7 @@ def _turn(step_id: int, place: int, reply: Message, answers: Sequence[Message]) 
         elif submitted:
             # Submitting ends the run before the turn's results are written.
             submits = _SUBMIT_MARKER in command or number == len(commands)
-            yield replace(step, submits=submits)
+            yield replace(step, submits=submits, comparable=False)
             if submits:
                 return
         else:

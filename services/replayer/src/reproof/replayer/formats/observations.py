@@ -1,9 +1,10 @@
 """A command's result, as it was rendered for a model to read."""
 
 import re
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from reproof.replayer.trajectory import Step
+from reproof.replayer.trajectory import CwdSource, Step
 
 
 def text_of(content: object) -> str:
@@ -35,6 +36,18 @@ def observed(step: Step, observation: str) -> Step:
     if whole >= 0:
         return replace(step, output=_inside(observation, "output"))
     return replace(step, output=observation.rpartition("</returncode>")[2])
+
+
+def directory(
+    steps: Sequence[Step], configured: Mapping[CwdSource, object]
+) -> tuple[str | None, CwdSource | None]:
+    """The first of the configured directories that is one, else what a bare `pwd` printed."""
+    asked = (step for step in steps if step.action.strip() == "pwd" and not step.returncode)
+    printed = [(CwdSource.PWD, step.output.strip()) for step in asked]
+    for source, folder in (*configured.items(), *printed):
+        if isinstance(folder, str) and folder.startswith("/") and folder.isprintable():
+            return folder, source
+    return None, None
 
 
 def _inside(observation: str, tag: str) -> str:

@@ -1,0 +1,46 @@
+"""Which recorded steps are failures worth trying when nobody has named one. No I/O."""
+
+import re
+
+from reproof.replayer.programs import programs
+from reproof.replayer.signatures import Source, find_signs
+from reproof.replayer.trajectory import Step
+
+_SEARCHES = {"grep", "egrep", "fgrep", "zgrep", "rg", "ag", "git grep"}
+# Their exit code 1 is an answer: no match, a difference, not there.
+_QUESTIONS = _SEARCHES | {
+    *("diff", "cmp", "git diff", "test", "[", "[[", "which", "command", "type", "pgrep"),
+}
+# They show what files hold, and run none of it.
+_VIEWERS = _QUESTIONS | {
+    *("cat", "head", "tail", "nl", "sed", "awk", "less", "more", "cut", "sort", "uniq", "wc"),
+    *("tr", "ls", "find", "cd", "pwd", "echo", "printf", "true", "git show", "git log"),
+    "git status",
+}
+_COMPLAINT = re.compile(r"(?m)^(?:\S*/)?(?:[ef]?grep|rg|cat|nl|head|tail|sed|ls|find|diff): ")
+
+
+def really_failed(step: Step) -> bool:
+    if step.submits or step.timed_out or step.unreplayable:
+        return False
+    if step.tool:
+        return bool(step.returncode)
+    if not step.returncode and not step.signature:
+        return False
+    names = programs(step.action)
+    only_views = all(name in _VIEWERS for name in names)
+    if only_views:
+        # An error's text is then a file's content, unless the shell or a viewer wrote it.
+        shell_spoke = any(sign.source is Source.SHELL for sign in find_signs(step.output))
+        if not step.returncode:
+            return step.returncode is None and shell_spoke
+        return shell_spoke or bool(_COMPLAINT.search(step.output)) or not _said_no(step, names)
+    if step.signature:
+        return True
+    return not _said_no(step, names[-1:])
+
+
+def _said_no(step: Step, names: list[str]) -> bool:
+    if step.returncode == 123 and "xargs" in step.action:
+        return any(name in _SEARCHES for name in names)
+    return step.returncode == 1 and any(name in _QUESTIONS for name in names)
