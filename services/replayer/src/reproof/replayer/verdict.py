@@ -27,6 +27,7 @@ class Verdict(StrEnum):
 class FixVerdict(StrEnum):
     FLIPPED = "flipped"
     SUBSTITUTED = "substituted"
+    VACUOUS = "vacuous"
     NOT_FLIPPED = "not_flipped"
     ERROR = "error"
 
@@ -35,22 +36,52 @@ class FixVerdict(StrEnum):
         return self in (FixVerdict.FLIPPED, FixVerdict.SUBSTITUTED)
 
 
+class Vacuity(StrEnum):
+    """Why a fix proves nothing."""
+
+    DOES_NOTHING = "does-nothing"
+    MASKS_STATUS = "masks-status"
+    REMOVES_WHAT_FAILED = "removes-what-failed"
+
+
+class Mismatch(StrEnum):
+    RETURNCODE = "returncode"
+    OUTPUT = "output"
+    """Only where the format has no exit codes."""
+    UNKNOWN = "unknown"
+    """The recording has nothing to compare with."""
+    UNREPLAYABLE = "unreplayable"
+
+
 class Divergence(Value):
     """A step before k that the replay did not confirm."""
 
     step_id: int
+    kind: Mismatch = Mismatch.RETURNCODE
     recorded: int | None
     replayed: int | None
     limit: Limit | None
     """A limit that the replay hit and the recording did not."""
+    reason: str | None = None
+    """Why it is unreplayable."""
 
 
 class Prefix(Value):
+    """`executed` is the sum of the five counts after it."""
+
     executed: int = 0
     confirmed: int = 0
     returncode_mismatches: int = 0
+    output_mismatches: int = 0
     unknown_expectations: int = 0
+    unreplayable: int = 0
     divergences: tuple[Divergence, ...] = ()
+    output_drift: tuple[int, ...] = ()
+    """The steps whose output differs from the recording's."""
+    cut: bool = False
+    """The prefix limit left out steps before k."""
+    omitted: int = 0
+    """How many."""
 
 
 @dataclass(frozen=True)
