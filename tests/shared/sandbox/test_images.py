@@ -8,7 +8,10 @@ import subprocess
 import sys
 import uuid
 from concurrent.futures import ThreadPoolExecutor
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from threading import Thread
+from types import SimpleNamespace
 
 import pytest
 
@@ -194,3 +197,66 @@ def test_bubblewrap_evicts_the_least_recently_used_image_that_is_not_in_use(smal
         assert (layer_of("running"), layer_of("recent")) == (running, recent)
         assert layer_of("stale") != stale
         assert output(sandbox, "cat /old") == (small_root / "old").read_text()
+
+
+@on_docker
+def test_docker_evicts_its_own_idle_images_and_never_the_users(
+    built_image, docker_engine, backend, small_root, tmp_path
+):
+    (small_root / "ballast").write_bytes(bytes(20 << 20))
+    settings = Settings(home=tmp_path / "capped", sandbox="docker", image_cache_mb=90)
+    capped = choose_backend(settings).backend
+
+    def image_of(name):
+        if not (tmp_path / name).exists():
+            shutil.copytree(small_root, tmp_path / name)
+            (tmp_path / name / "old").write_text(uuid.uuid4().hex)
+        return capped.image(f"dir:{tmp_path / name}").root
+
+    users = capped.image(built_image).root.id
+    held = image_of("held")
+    recent, stale = image_of("recent").id, image_of("stale").id
+    image_of("recent")
+    fourth = image_of("fourth").id
+
+    with docker_engine.client() as client:
+        present = {image.id for image in client.images.list()}
+        for image_id in {held.id, recent, fourth} & present:
+            client.images.remove(image_id)
+    assert {users, held.id, recent, fourth} <= present
+    assert stale not in present
+
+
+@on_bubblewrap
+def test_a_rate_limited_pull_is_tried_again(
+    built_image, docker_engine, backend, start, monkeypatch, tmp_path
+):
+    limited = True
+
+    def pause(_):
+        nonlocal limited
+        limited = False
+
+    class Front(BaseHTTPRequestHandler):
+        def do_GET(self):
+            refuse = limited and "/manifests/" in self.path
+            self.send_response(429 if refuse else 307)
+            self.send_header("Retry-After", "0")
+            self.send_header("Location", f"http://{address}{self.path}")
+            self.end_headers()
+            self.wfile.write(b'{"errors": [{"code": "TOOMANYREQUESTS", "message": "slow down"}]}')
+
+    monkeypatch.setenv("DOCKER_HOST", f"unix://{tmp_path}/none")
+    monkeypatch.setattr("reproof.shared.sandbox.images.engine.time", SimpleNamespace(sleep=pause))
+    with (
+        registry(Engine(""), tmp_path, built_image, docker_engine) as reference,
+        ThreadingHTTPServer(("127.0.0.1", 0), Front) as front,
+    ):
+        address, _, name = reference.partition("/")
+        Thread(target=front.serve_forever).start()
+        try:
+            image = backend.image(f"127.0.0.1:{front.server_port}/{name}")
+        finally:
+            front.shutdown()
+    assert not limited
+    assert_is_the_built_image(start(image.root))

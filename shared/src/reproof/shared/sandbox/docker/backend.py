@@ -8,6 +8,7 @@ from typing import Any
 from filelock import FileLock
 
 from reproof.shared.sandbox.docker.sandbox import DockerSandbox, remove_container
+from reproof.shared.sandbox.docker.shelf import Shelf
 from reproof.shared.sandbox.docker.snapshots import HOST_LABEL, OWNER_LABEL, Snapshots, import_image
 from reproof.shared.sandbox.images.directory import pack_tree, tree_digest
 from reproof.shared.sandbox.images.engine import connect, engine_errors, inspect_image, pull
@@ -48,7 +49,8 @@ class DockerBackend:
         self._locks = settings.cache / "docker"
         self._locks.mkdir(parents=True, exist_ok=True)
         self._owners = Owners(settings.cache)
-        self._snapshots = Snapshots(self._api, self._owners)
+        self._shelf = Shelf(self._api, self._locks / "shelf", settings.image_cache_mb)
+        self._snapshots = Snapshots(self._api, self._owners, self._shelf)
 
     @property
     def enforced(self) -> Enforced:
@@ -76,8 +78,10 @@ class DockerBackend:
                     return Image(reference, digest, self._import(path, digest))
             case RegistryImage(name):
                 with self._lock(name):
-                    found = inspect_image(self._api, name) or pull(self._api, name)
-                return Image(reference, found["Id"], Snapshot(found["Id"]))
+                    if not (root := self._shelf.find(name)):
+                        pull(self._api, name)
+                        root = self._shelf.add(name)
+                return Image(reference, root.id, root)
 
     def start(self, snapshot: Snapshot, limits: Limits, *, network: bool = False) -> Sandbox:
         image = inspect_image(self._api, snapshot.id)
@@ -118,11 +122,12 @@ class DockerBackend:
     def _import(self, path: Path, digest: str) -> Snapshot:
         tag = digest.removeprefix("sha256:")
         with self._lock(digest):
-            if found := inspect_image(self._api, f"{_DIRECTORIES}:{tag}"):
-                return Snapshot(found["Id"])
+            if found := self._shelf.find(f"{_DIRECTORIES}:{tag}"):
+                return found
             with tempfile.TemporaryFile(dir=self._locks) as tar:
                 pack_tree(path, tar)
-                return import_image(self._api, tar, _DIRECTORIES, tag, [])
+                import_image(self._api, tar, _DIRECTORIES, tag, [])
+            return self._shelf.add(f"{_DIRECTORIES}:{tag}")
 
     def _container_config(self, image: str, limits: Limits, *, network: bool) -> Any:
         """In the API's own terms: the library's helper would add the host's proxy passwords."""

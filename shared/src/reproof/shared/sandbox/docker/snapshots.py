@@ -7,6 +7,7 @@ import secrets
 from collections.abc import Iterable, Mapping
 from typing import IO, TYPE_CHECKING, Any
 
+from reproof.shared.sandbox.docker.shelf import Shelf
 from reproof.shared.sandbox.images.engine import engine_errors, inspect_image
 from reproof.shared.sandbox.interface import Snapshot
 from reproof.shared.sandbox.owners import Owners
@@ -21,7 +22,8 @@ _UNKEYED, _KEYED = "reproof-snapshot", "reproof-kept"
 
 
 class Snapshots:
-    def __init__(self, api: "APIClient", owners: Owners) -> None:
+    def __init__(self, api: "APIClient", owners: Owners, shelf: Shelf) -> None:
+        self._shelf = shelf
         self._api = api
         self._owners = owners
         self._host = owners.host
@@ -36,14 +38,15 @@ class Snapshots:
         else:
             repository, tag = _KEYED, self._key_tag(key)
         if depth < MOST_LAYERS:
-            return Snapshot(self._api.commit(container, repository, tag)["Id"])
-        changes = [f"ENV {name}={_quoted(value)}" for name, value in env.items()]
-        changes += [f"LABEL {name}={value}" for name, value in self.labels.items()]
-        return import_image(self._api, self._api.export(container), repository, tag, changes)
+            saved = Snapshot(self._api.commit(container, repository, tag)["Id"])
+        else:
+            changes = [f"ENV {name}={_quoted(value)}" for name, value in env.items()]
+            changes += [f"LABEL {name}={value}" for name, value in self.labels.items()]
+            saved = import_image(self._api, self._api.export(container), repository, tag, changes)
+        return saved if key is None else self._shelf.add(f"{repository}:{tag}")
 
     def find(self, key: str) -> Snapshot | None:
-        found = inspect_image(self._api, f"{_KEYED}:{self._key_tag(key)}")
-        return Snapshot(found["Id"]) if found else None
+        return self._shelf.find(f"{_KEYED}:{self._key_tag(key)}")
 
     def discard(self, snapshot: Snapshot) -> None:
         found = inspect_image(self._api, snapshot.id) or {}
