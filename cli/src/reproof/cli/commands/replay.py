@@ -1,34 +1,106 @@
+from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from reproof.cli import options
+from reproof.shared.errors import InputError
+
+if TYPE_CHECKING:
+    from reproof.cli.running import Fields
+    from reproof.replayer.corpus.catalogue import Catalogue
+    from reproof.replayer.corpus.layout import Corpus
+    from reproof.shared.jobs.requests import Request
 
 commands = typer.Typer()
+
+Workspace = Annotated[
+    Path | None,
+    typer.Option("--workspace", metavar="DIR", help="Copy this to the working directory."),
+]
+Cwd = Annotated[
+    str | None,
+    typer.Option("--cwd", metavar="DIR", help="In place of the recorded working directory."),
+]
+StepTimeout = Annotated[
+    float | None,
+    typer.Option("--step-timeout", metavar="SECONDS", help="In place of the recorded timeout."),
+]
+ImageMap = Annotated[
+    Path | None,
+    typer.Option("--image-map", metavar="FILE", help="JSON: recorded image or id to image."),
+]
+CaseFilter = Annotated[
+    str | None,
+    typer.Option("--case-filter", metavar="TEXT", help="Only trajectories with this in their id."),
+]
+Checks = Annotated[
+    Path | None,
+    typer.Option("--checks", metavar="FILE", help="JSON: each id's own check and test files."),
+]
+
+
+class FixMode(StrEnum):
+    ONE_SHOT = "one-shot"
+    LOOP = "loop"
 
 
 @commands.command()
 def replay(
-    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Trajectory files.")],
-    at: Annotated[
-        list[int],
-        typer.Option(metavar="K", help="The step said to fail; see `reproof steps`. Repeatable."),
-    ],
-    workspace: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Copy this to the working directory.")
+    paths: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="PATH...", help="Trajectory files, folders or prepared corpora."),
     ] = None,
-    cwd: Annotated[
-        str | None, typer.Option(metavar="DIR", help="In place of the recorded working directory.")
+    corpus: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=LABELS::DIR", help="A corpus with its own labels. Repeatable."),
+    ] = None,
+    at: Annotated[
+        list[str] | None,
+        typer.Option(metavar="K", help="A step, or a finding like incorrect-step-7. Repeatable."),
+    ] = None,
+    labels: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="JSON: each trajectory's incorrect steps.")
+    ] = None,
+    all_labels: Annotated[
+        bool, typer.Option("--all-labels", help="Try every labelled step, not just the first.")
+    ] = False,
+    case_filter: CaseFilter = None,
+    case_limit: Annotated[
+        int | None, typer.Option(metavar="N", min=1, max=2**31, help="Only the first N cases.")
+    ] = None,
+    enumerate_only: Annotated[
+        bool, typer.Option("--enumerate-only", help="List cases and exclusions, and run nothing.")
+    ] = False,
+    workspace: Workspace = None,
+    cwd: Cwd = None,
+    step_timeout: StepTimeout = None,
+    prefix_limit: Annotated[
+        int | None, typer.Option(metavar="N", help="Replay at most N of the steps before K.")
+    ] = None,
+    signature: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="The text that marks the failure.")
     ] = None,
     fix_command: Annotated[
         list[str] | None,
         typer.Option(metavar="CMD", help="Try this in place of step K. Repeatable."),
     ] = None,
-    step_timeout: Annotated[
-        float | None, typer.Option(metavar="SECONDS", help="In place of the recorded timeout.")
+    fix: Annotated[
+        FixMode | None, typer.Option(case_sensitive=False, help="Ask --model for fixes.")
     ] = None,
+    fix_attempts: Annotated[int, typer.Option(metavar="N", help="Attempts in a loop.")] = 3,
+    fix_cases: Annotated[
+        int, typer.Option(metavar="N", help="Above N reproduced cases, fix a sample of N.")
+    ] = 30,
+    fix_seed: Annotated[int, typer.Option(metavar="N", help="The seed of that sample.")] = 17,
+    check: Annotated[
+        str | None,
+        typer.Option(metavar="CMD", help="Run this after the last step, with and without the fix."),
+    ] = None,
+    checks: Checks = None,
     image: options.Image = None,
+    image_map: ImageMap = None,
     setup: options.Setup = None,
     env: options.Env = None,
     model: options.Model = None,
@@ -38,19 +110,125 @@ def replay(
     detach: options.Detach = False,
     json: options.Json = False,
 ) -> None:
-    """Replay an agent's run up to step K, and see whether it fails there as recorded."""
-    from reproof.cli.running import run_job
-    from reproof.replayer.formats import trajectory_id
-    from reproof.replayer.request import ReplayRequest, upload_trajectories
+    """Replay agents' runs up to step K, and see whether they fail there as recorded.
 
-    flags = {"cwd": cwd, "fix_commands": fix_command or (), "step_timeout": step_timeout}
-    others = f" and {len(paths) - 1} more" if len(paths) > 1 else ""
-    run_job(
+    K comes from --at or from labels. With neither, each step that really failed is tried.
+    """
+    from reproof.cli.running import run_job
+    from reproof.replayer.corpus.checks import read_checks
+    from reproof.replayer.corpus.enumeration import Wanted, enumerate_cases
+    from reproof.replayer.corpus.labels import parse_claim
+    from reproof.replayer.request import ReplayRequest
+
+    corpora = _corpora(paths or [], labels, corpus or [])
+    claims = [parse_claim(text) for text in at or ()]
+    labelled = any(each.labels for each in corpora)
+    if claims and labelled:
+        raise InputError("--at and labels both say which steps to try; give one or the other")
+    if all_labels and not labelled and all(isinstance(claim, int) for claim in claims):
+        raise InputError("--all-labels needs --labels, a --corpus with labels or a cited finding")
+    job = options.JobOptions(image, setup, env, jobs, out, detach, json, model, budget)
+    found = catalogue(corpora, job, workspace, cwd, image_map, case_filter, checks)
+    own_checks = read_checks(checks) if checks else None
+    wanted = Wanted(claims, all_labels, case_limit, own_checks, enumerate_only)
+    flags = {
+        "step_timeout": step_timeout,
+        "prefix_limit": prefix_limit,
+        "signature": signature,
+        "fix_commands": fix_command or (),
+        "fix": fix and fix.value,
+        "fix_attempts": fix_attempts,
+        "fix_cases": fix_cases,
+        "fix_seed": fix_seed,
+        "check": check,
+    }
+    ReplayRequest.check_flags(flags | {"cwd": cwd})
+    if fix and not enumerate_only:
+        _require_model(model)
+    (_list_job if enumerate_only else run_job)(
         ReplayRequest,
-        trajectory_id(paths[0]) + others,
-        lambda uploader: flags | upload_trajectories(paths, at, workspace, uploader),
-        options.JobOptions(image, setup, env, jobs, out, detach, json, model, budget),
+        title(corpora),
+        lambda uploader: flags | enumerate_cases(found, wanted, uploader),
+        job,
     )
+
+
+def catalogue(
+    corpora: "list[Corpus]",
+    job: options.JobOptions,
+    workspace: Path | None,
+    cwd: str | None,
+    image_map: Path | None,
+    case_filter: str | None,
+    checks: Path | None,
+) -> "Catalogue":
+    from reproof.replayer.corpus import image_map as maps
+    from reproof.replayer.corpus.catalogue import Catalogue
+    from reproof.replayer.corpus.reading import Staging
+    from reproof.shared.settings import load_settings
+
+    if job.image and image_map:
+        raise InputError("--image holds for every trajectory, so it leaves --image-map no use")
+    staging = Staging(
+        job.image or load_settings().default_image,
+        maps.read_image_map(image_map) if image_map else maps.ImageMap(),
+        workspace,
+        cwd,
+    )
+    others = [path for path in (image_map, checks, job.out) if path]
+    return Catalogue(corpora, staging, case_filter, others)
+
+
+def title(corpora: "list[Corpus]") -> str:
+    from reproof.replayer.formats import trajectory_id
+
+    first = corpora[0]
+    name = first.title if first.name or first.path.is_dir() else trajectory_id(first.path)
+    return (name or "corpus") + (f" and {len(corpora) - 1} more" if len(corpora) > 1 else "")
+
+
+def _corpora(paths: list[Path], labels: Path | None, named: list[str]) -> "list[Corpus]":
+    from reproof.replayer.corpus.layout import Corpus, parse_corpus
+
+    if not paths and not named:
+        raise InputError("give a trajectory file, a folder of them, or --corpus NAME=LABELS::DIR")
+    if labels and not paths:
+        raise InputError("--labels is for PATH; a --corpus names its own, as NAME=LABELS::DIR")
+    corpora = [parse_corpus(text) for text in named]
+    names = [each.name for each in corpora]
+    if twice := next((name for name in names if names.count(name) > 1), None):
+        raise InputError(f"two corpora are named {twice}")
+    return [Corpus(path, labels=labels) for path in dict.fromkeys(paths)] + corpora
+
+
+def _list_job(
+    request: "type[Request]", name: str, fields: "Fields", job: options.JobOptions
+) -> None:
+    """As `run_job`, for a job with no task: it must work where no sandbox does."""
+    from reproof.cli import running
+    from reproof.cli.clients import connect
+    from reproof.cli.clients.local import LocalClient
+    from reproof.cli.lanes import LANES
+    from reproof.cli.output import prepare_folder
+    from reproof.shared.jobs.board import Board
+    from reproof.shared.settings import load_settings
+
+    class WithoutSandbox(LocalClient):
+        submit = Board.submit
+
+    prepare_folder(job.out, detach=job.detach)
+    settings = load_settings()
+    client = connect() if settings.gateway_url else WithoutSandbox(settings, LANES)
+    running.conclude(client, running.submit(client, request, name, fields, job), job)
+
+
+def _require_model(model: str | None) -> None:
+    """Before a corpus is read and uploaded. A gateway may have a model of its own."""
+    from reproof.shared.settings import load_settings
+
+    settings = load_settings()
+    if not (model or settings.model or settings.gateway_url):
+        raise InputError("--fix needs a model; give --model or set REPROOF_MODEL")
 
 
 @commands.command()

@@ -10,7 +10,11 @@ from reproof.cli.progress import say
 from reproof.cli.running import Fields
 from reproof.prober.request import ProbeRequest
 from reproof.prober.upload import upload_change
-from reproof.replayer.request import ReplayRequest, upload_trajectories
+from reproof.replayer.corpus.catalogue import Catalogue
+from reproof.replayer.corpus.enumeration import Wanted, enumerate_cases
+from reproof.replayer.corpus.layout import Corpus
+from reproof.replayer.corpus.reading import Staging
+from reproof.replayer.request import ReplayRequest
 from reproof.researcher.reproduction.request import METRICS_FILE, ReproduceRequest, upload_study
 from reproof.shared.jobs.requests import Request
 from reproof.shared.settings import Settings
@@ -44,14 +48,12 @@ def claims(scratch: Path, settings: Settings, image: str | None) -> Iterator[Cla
     )
 
     run = examples / "trajectory"
+    found = Catalogue([Corpus(run / "expenses.traj.json")], Staging(workspace=run / "workspace"))
     yield Claim(
         "An agent's run (with scripted replies) went wrong at step 5, and one edit repairs it.",
         ReplayRequest,
         "expenses",
-        lambda uploader: (
-            upload_trajectories([run / "expenses.traj.json"], [5], run / "workspace", uploader)
-            | {"fix_commands": [_FIX]}
-        ),
+        lambda uploader: enumerate_cases(found, Wanted([5]), uploader) | {"fix_commands": [_FIX]},
     )
 
     yield Claim(

@@ -1,21 +1,36 @@
+from collections.abc import Sequence
+
+from reproof.replayer.corpus.previews import load_previews
 from reproof.replayer.describe import describe
-from reproof.replayer.events import CaseExcluded, CaseJudged
+from reproof.replayer.events import EVENTS
 from reproof.replayer.handler import plan, replay
 from reproof.replayer.report import ReplayReport, project
+from reproof.replayer.report.files import files
 from reproof.replayer.request import ReplayRequest
+from reproof.shared.blobs import Blobs
+from reproof.shared.jobs.events import TaskQueued
 from reproof.shared.jobs.lane import Kind, Lane
+
+
+def _plan(request: ReplayRequest, blobs: Blobs) -> Sequence[str | TaskQueued]:
+    if request.enumerate_only:
+        load_previews(request.previews, blobs)
+        return ()
+    return plan(request, blobs)
+
 
 REPLAYER = Lane(
     "replayer",
     kinds=(
         Kind(
             request=ReplayRequest,
-            plan=plan,
+            plan=_plan,
             run=replay,
-            events=(CaseExcluded, CaseJudged),
+            events=EVENTS,
             report=ReplayReport,
             project=project,
             describe=describe,
+            files=files,
         ),
     ),
 )

@@ -17,7 +17,10 @@ class Rate(Value):
 
 
 def rate(outcomes: Sequence[bool]) -> Rate:
-    hits, count = sum(outcomes), len(outcomes)
+    return share(sum(outcomes), len(outcomes))
+
+
+def share(hits: int, count: int) -> Rate:
     if not count:
         return Rate(numerator=0, denominator=0, value=None, interval=None)
     centre = hits + _Z**2 / 2

@@ -1,22 +1,20 @@
 """A replay's request: the cases that enumeration found, and how to run them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, Field, ValidationError, field_validator, model_validator
 
-from reproof.replayer.corpus.exclusions import Caution, Count, Excluded, SubmitLabels
-from reproof.replayer.formats import MAX_TRAJECTORY_BYTES, parse_trajectory, trajectory_id
+from reproof.replayer.corpus.exclusions import Caution, Count, Excluded, Narrowing, SubmitLabels
+from reproof.replayer.formats import MAX_TRAJECTORY_BYTES, parse_prepared, parse_trajectory
 from reproof.replayer.trajectory import MAX_STEP_SECONDS, MAX_STEPS, Basis, Trajectory
-from reproof.shared.archives import store_archive, walk
-from reproof.shared.blobs import Blob, Blobs, Uploader
+from reproof.shared.blobs import Blob, Blobs
 from reproof.shared.errors import InputError
 from reproof.shared.jobs.requests import Line, Request, Script
-from reproof.shared.text import decode, printable, read_input
-from reproof.shared.values import Value
+from reproof.shared.text import decode
+from reproof.shared.values import Value, explain
 
 MAX_TRAJECTORIES = 10_000
 MAX_TASK_BYTES = 1 << 20
@@ -74,6 +72,9 @@ class Source(Value):
         if self.file is None:
             raise InputError(f"{self.id} has no file")
         trajectory = parse_trajectory(blobs.get(self.file, MAX_TRAJECTORY_BYTES), self.id)
+        if self.steps is not None:
+            steps = blobs.get(self.steps, MAX_TRAJECTORY_BYTES)
+            trajectory = parse_prepared(steps, trajectory, f"the steps of {self.id}")
         if self.task is not None:
             task = decode(blobs.get(self.task, MAX_TASK_BYTES), f"the task of {self.id}")
             trajectory = replace(trajectory, task=task.strip() or trajectory.task)
@@ -105,6 +106,15 @@ class StagedRequest(Request):
     excluded: tuple[Excluded, ...] = ()
     warnings: tuple[Caution, ...] = ()
 
+    @classmethod
+    def check_flags(cls, flags: Mapping[str, object]) -> None:
+        """Refuse a bad value now, and not after a whole corpus has been read and uploaded."""
+        try:
+            cls.model_validate(flags)
+        except ValidationError as error:
+            if problems := [p for p in error.errors() if p["loc"] and p["loc"][0] in flags]:
+                raise InputError(explain(problems)) from None
+
 
 class ReplayRequest(StagedRequest):
     kind: Literal["replay"] = "replay"
@@ -121,11 +131,12 @@ class ReplayRequest(StagedRequest):
     check: ShellCommand | None = Field(None, description="For trajectories with none of their own.")
     enumerate_only: bool = Field(False, description="List the cases and run none.")
     submit_labels: SubmitLabels = SubmitLabels()
-    unselected: Count = Field(0, description="Cases that a filter or a limit left out.")
+    previews: Blob | None = Field(None, description="With `enumerate_only`, the cases' steps.")
+    narrowing: Narrowing = Narrowing()
 
     @model_validator(mode="after")
     def _has_something_to_report(self) -> Self:
-        if not (self.trajectories or self.excluded or self.warnings):
+        if not (self.trajectories or self.excluded):
             raise ValueError("trajectories: give at least one")
         return self
 
@@ -143,35 +154,14 @@ class ReplayRequest(StagedRequest):
         return [(f"trajectory-{n}", each) for n, each in enumerate(self.trajectories, 1)]
 
 
-def upload_trajectories(
-    paths: Sequence[Path], at: Sequence[int], workspace: Path | None, uploader: Uploader
-) -> dict[str, Any]:
-    """The request's fields that come from files."""
-    if workspace is not None and not workspace.is_dir():
-        raise InputError(f"the workspace {workspace} is not a folder")
-    if len(paths) > MAX_TRAJECTORIES:
-        raise InputError(f"a job takes at most {MAX_TRAJECTORIES:,} trajectories")
-    recordings = []
-    for path in {path.absolute(): path for path in paths}.values():
-        content = read_input(path, MAX_TRAJECTORY_BYTES)
-        check_range(parse_trajectory(content, str(path)), at, str(path))
-        recordings.append(
-            {
-                "id": trajectory_id(path),
-                "corpus": printable(path.parent.resolve().name) or None,
-                "file": uploader.put(content),
-                "at": at,
-            }
-        )
-    return {
-        "trajectories": recordings,
-        "workspace": store_archive(walk(workspace), uploader) if workspace else None,
-    }
-
-
 def check_range(trajectory: Trajectory, at: Sequence[int], name: str) -> None:
-    count = len(trajectory.steps)
     for k in at:
-        if not 1 <= k <= count:
-            has = f"steps 1 to {count}; `reproof steps` lists them" if count else "no executed step"
-            raise InputError(f"step {k} is out of range: {name} has {has}")
+        if not trajectory.has_step(k):
+            has = f"{name} has {span(trajectory)}"
+            advice = "; `reproof steps` lists them" if trajectory.steps else ""
+            raise InputError(f"step {k} is out of range: {has}{advice}")
+
+
+def span(trajectory: Trajectory) -> str:
+    steps = trajectory.steps
+    return f"steps {steps[0].step_id} to {steps[-1].step_id}" if steps else "no executed step"

@@ -6,6 +6,7 @@ from typing import Annotated
 from pydantic import Field
 
 from reproof.shared.jobs.requests import Line
+from reproof.shared.text import printable
 from reproof.shared.values import Value
 
 Count = Annotated[int, Field(ge=0, le=2**31)]
@@ -27,7 +28,7 @@ class Exclusion(StrEnum):
 class Excluded(Value):
     corpus: Line | None = None
     id: Line
-    k: Count | None = Field(None, description="Null where the whole trajectory is left out.")
+    k: int | None = Field(None, ge=-(2**31), le=2**31, description="Null for a whole trajectory.")
     reason: Exclusion
     detail: Line
 
@@ -45,3 +46,17 @@ class SubmitLabels(Value):
 
     skipped: Count = Field(0, description="Such labels passed over, in all trajectories.")
     only: Count = Field(0, description="Trajectories that have no other label.")
+
+
+class Narrowing(Value):
+    """What the user chose to leave out."""
+
+    case_filter: Line | None = None
+    filtered_out: Count = Field(0, description="Trajectories, which were not read.")
+    case_limit: Count | None = None
+    over_limit: Count = Field(0, description="Cases.")
+
+
+def line(text: str) -> str:
+    """A name or a message from a file, as a request can hold it."""
+    return printable(text).replace("\n", " ")[:1000]

@@ -1,0 +1,104 @@
+"""All that a job's corpora hold: each trajectory with its label, read one at a time."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from reproof.replayer.corpus.exclusions import Caution, Excluded, line
+from reproof.replayer.corpus.labels import Label, read_labels
+from reproof.replayer.corpus.layout import Corpus, Entry, find_entries
+from reproof.replayer.corpus.reading import Opened, Staging, open_entry, without_image
+from reproof.replayer.request import MAX_TRAJECTORIES, check_range
+from reproof.shared.archives import store_archive, walk
+from reproof.shared.blobs import Uploader
+from reproof.shared.errors import InputError
+
+
+@dataclass
+class Catalogue:
+    corpora: Sequence[Corpus]
+    staging: Staging = field(default_factory=Staging)
+    case_filter: str | None = None
+    ignored: Sequence[Path] = ()
+    """The job's other files and folders, which are no trajectories even if they lie among them."""
+    excluded: list[Excluded] = field(default_factory=list, init=False)
+    warnings: list[Caution] = field(default_factory=list, init=False)
+    filtered_out: int = field(default=0, init=False)
+
+    def read(self, at: Sequence[int] = ()) -> Iterator[tuple[Opened, Label | None]]:
+        """Those that can run, each with None if its corpus has no labels. The rest are `excluded`.
+
+        A file that was named alone must have the steps `at`.
+        """
+        workspace = self.staging.workspace
+        if workspace is not None and not workspace.is_dir():
+            raise InputError(f"the workspace {workspace} is not a folder")
+        alone = len(self.corpora) == 1 and not self.corpora[0].path.is_dir()
+        for entry, label in self._wanted():
+            opened = open_entry(entry, self.staging, alone=alone)
+            if isinstance(opened, Excluded):
+                self.excluded.append(opened)
+                continue
+            if alone:
+                check_range(opened.trajectory, at, str(entry.candidates[0]))
+            if opened.warning:
+                self.warn(entry, opened.warning)
+            if unfit := without_image(opened, self.staging) or opened.unplaced(self.staging):
+                self.excluded.append(unfit)
+            else:
+                yield opened, label
+
+    def warn(self, entry: Entry, message: str) -> None:
+        self.warnings.append(Caution(corpus=entry.corpus, id=entry.id, message=line(message)))
+
+    def fields(self, uploader: Uploader | None) -> dict[str, Any]:
+        """Those of a `StagedRequest`, once all is read."""
+        workspace = self.staging.workspace
+        return {
+            "workspace": store_archive(walk(workspace), uploader)
+            if workspace and uploader
+            else None,
+            "cwd": self.staging.cwd,
+            "excluded": self.excluded,
+            "warnings": self.warnings,
+        }
+
+    def _wanted(self) -> list[tuple[Entry, Label | None]]:
+        listed = list(self._listed())
+        part = (self.case_filter or "").casefold()
+        wanted = [(entry, label) for entry, label in listed if part in entry.id.casefold()]
+        self.filtered_out = len(listed) - len(wanted)
+        if not wanted:
+            raise InputError(f"--case-filter {self.case_filter} is part of no trajectory's id")
+        if len(wanted) > MAX_TRAJECTORIES:
+            limit = f"a job takes at most {MAX_TRAJECTORIES:,} trajectories"
+            raise InputError(f"{limit}, and these are {len(wanted):,}")
+        return wanted
+
+    def _listed(self) -> Iterator[tuple[Entry, Label | None]]:
+        paths = dict.fromkeys(corpus.labels for corpus in self.corpora)
+        labels = {path: read_labels(path) for path in paths if path}
+        ignored = [*self.ignored, *labels, *filter(None, [self.staging.workspace])]
+        seen: set[tuple[str | None, Path]] = set()
+        found: dict[tuple[str | None, Path], set[str]] = {}
+        for corpus in self.corpora:
+            for entry in find_entries(corpus, ignored):
+                # A file may be named twice, or both by itself and through its folder.
+                identity = (corpus.name, (entry.prepared or entry.candidates[0]).absolute())
+                if identity in seen:
+                    continue
+                seen.add(identity)
+                if corpus.labels is None:
+                    yield entry, None
+                else:
+                    found.setdefault((corpus.name, corpus.labels), set()).add(entry.id)
+                    yield entry, labels[corpus.labels].get(entry.id, Label(()))
+        # Whoever names files means those alone. A folder should hold all that its labels name.
+        for corpus in self.corpora:
+            if corpus.labels is not None and corpus.path.is_dir():
+                ids = found.setdefault((corpus.name, corpus.labels), set())
+                absent = {n: label for n, label in labels[corpus.labels].items() if n not in ids}
+                ids.update(absent)
+                title = corpus.title
+                yield from ((Entry(title, name, ()), label) for name, label in absent.items())

@@ -1,0 +1,94 @@
+"""Which steps someone says are incorrect: in a labels file, or in a cited finding."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from reproof.replayer.corpus.exclusions import line
+from reproof.replayer.trajectory import MAX_STEPS
+from reproof.shared.errors import InputError
+from reproof.shared.text import parse_json, read_input
+from reproof.shared.values import explain
+
+MAX_LABELS_BYTES = 64 << 20
+
+_FINDING = re.compile(
+    r"(?i)incorrect-(?:step-([0-9]{1,9})(?:-\D.*)?|steps-([0-9]{1,9})-([0-9]{1,9})(?:-.*)?)"
+)
+
+
+@dataclass(frozen=True)
+class Label:
+    steps: tuple[int, ...]
+    """In order, once each."""
+    step_count: int | None = None
+    """How many steps its author counted in the trajectory."""
+
+
+def _not_boolean(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("must be a step's number")  # noqa: TRY004 - pydantic reports only these
+    return value
+
+
+_Number = Annotated[int, Field(ge=-(2**31), le=2**31), BeforeValidator(_not_boolean)]
+
+
+class _Stage(BaseModel):
+    incorrect_step_ids: list[_Number] | None = None
+
+
+class _Row(BaseModel):
+    model_config = ConfigDict(coerce_numbers_to_str=True, str_strip_whitespace=True)
+
+    traj_id: str = Field(min_length=1)
+    step_count: _Number | None = None
+    incorrect_stages: list[_Stage] | None = None
+
+
+def read_labels(path: Path) -> dict[str, Label]:
+    """By trajectory id. Entries for the same id add up."""
+    document = parse_json(read_input(path, MAX_LABELS_BYTES), str(path), unique_keys=True)
+    if not isinstance(document, list) or not document:
+        shape = '[{"traj_id": ID, "incorrect_stages": [{"incorrect_step_ids": [K]}]}]'
+        raise InputError(f"{path} is not a JSON array of labels, {shape}")
+    rows = [_row(item, f"{path}, entry {number}") for number, item in enumerate(document, 1)]
+    stages = [stage for row in rows for stage in row.incorrect_stages or ()]
+    # One entry may leave a key out. If all do, it is misspelt, and would read as "nothing wrong".
+    for key, holders in (("incorrect_stages", rows), ("incorrect_step_ids", stages)):
+        if holders and not any(key in holder.model_fields_set for holder in holders):
+            raise InputError(f"no entry in {path} has the key {key}")
+    labels: dict[str, Label] = {}
+    for row in rows:
+        name = line(row.traj_id)
+        earlier = labels.get(name, Label(()))
+        steps = {k for stage in row.incorrect_stages or () for k in stage.incorrect_step_ids or ()}
+        count = row.step_count or earlier.step_count
+        labels[name] = Label(tuple(sorted({*steps, *earlier.steps})), count)
+    return labels
+
+
+def parse_claim(text: str) -> int | Label:
+    """A step's number, or a finding such as `incorrect-step-7` or `incorrect-steps-7-9-...`."""
+    if re.fullmatch(r"-?[0-9]{1,9}", text.strip()):
+        return int(text)
+    cited = _FINDING.fullmatch(text.strip())
+    if cited is None:
+        forms = "a step's number, incorrect-step-K or incorrect-steps-FIRST-LAST"
+        raise InputError(f"--at {text[:100]} is not {forms}")
+    first, last = int(cited[1] or cited[2]), int(cited[1] or cited[3])
+    if not 1 <= first <= last <= MAX_STEPS:
+        raise InputError(f"--at {text[:100]} must cite steps in order, from 1 to {MAX_STEPS:,}")
+    return Label(tuple(range(first, last + 1)))
+
+
+def _row(item: object, place: str) -> _Row:
+    if not isinstance(item, dict):
+        raise InputError(f"{place} is not a JSON object")
+    try:
+        return _Row.model_validate(item)
+    except ValidationError as error:
+        raise InputError(f"{place}: {explain(error.errors()[:3])}") from None

@@ -1,0 +1,140 @@
+"""Where a corpus keeps its trajectories: a file, a folder of them, or a prepared corpus."""
+
+import os
+from collections import Counter
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from reproof.replayer.corpus.exclusions import Excluded, Exclusion, line
+from reproof.replayer.formats import SUFFIXES, trajectory_id
+from reproof.shared.errors import InputError
+
+
+@dataclass(frozen=True)
+class Corpus:
+    path: Path
+    name: str | None = None
+    labels: Path | None = None
+
+    @property
+    def title(self) -> str | None:
+        """Unless it was given a name, that of its folder."""
+        folder = self.path if self.path.is_dir() else self.path.parent
+        name = self.name or folder.resolve().name
+        return line(name) if name else None
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One trajectory's files, none of which has been read."""
+
+    corpus: str | None
+    id: str
+    candidates: tuple[Path, ...]
+    """The raw files that claim this id. It can be replayed if there is just one."""
+    prepared: Path | None = None
+    """Its folder under `normalized`, whether or not that exists."""
+
+    def excluded(self, reason: Exclusion, detail: str, k: int | None = None) -> Excluded:
+        return Excluded(corpus=self.corpus, id=self.id, k=k, reason=reason, detail=line(detail))
+
+
+def parse_corpus(text: str) -> Corpus:
+    """From `NAME=LABELS::DIR`, or `NAME=DIR` for a corpus with no labels."""
+    name, _, rest = text.partition("=")
+    labels, _, folder = rest.rpartition("::")
+    if not name.strip() or not folder:
+        raise InputError(f"--corpus {text} is not of the form NAME=LABELS::DIR")
+    # No shell expands a tilde in the middle of a word.
+    return Corpus(_expanded(folder), name.strip(), _expanded(labels) if labels else None)
+
+
+def find_entries(corpus: Corpus, ignored: Collection[Path] = ()) -> list[Entry]:
+    """In name order. `ignored` are the job's other inputs, which may lie in the same folder."""
+    path, title = corpus.path, corpus.title
+    try:
+        path.stat()
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    if not path.is_dir():
+        return [Entry(title, line(trajectory_id(path)), (path,))]
+    if (path / "normalized").is_dir() or (path / "extracted").is_dir():
+        entries = _prepared(path, title)
+    else:
+        entries = _loose(path, title, ignored, labelled=corpus.labels is not None)
+    if not entries:
+        raise InputError(f"{path} holds no trajectory ({', '.join(SUFFIXES)})")
+    return entries
+
+
+def _prepared(root: Path, title: str | None) -> list[Entry]:
+    names = {name for part in ("normalized", "extracted") for name in _folders(root / part)}
+    return [
+        Entry(
+            title,
+            line(name),
+            tuple(_files(root / "extracted" / name / "swe_raw", (".traj.json",))),
+            root / "normalized" / name,
+        )
+        for name in sorted(names)
+    ]
+
+
+def _loose(
+    root: Path, title: str | None, ignored: Collection[Path], *, labelled: bool
+) -> list[Entry]:
+    skipped = {Path(os.path.relpath(path.resolve(), root.resolve())) for path in ignored}
+    paths = _files(root, SUFFIXES, {root / path for path in skipped})
+    entries = [Entry(title, line(trajectory_id(path)), (path,)) for path in paths]
+    if labelled:
+        # Labels name an id, so files that share one cannot be told apart.
+        merged: dict[str, Entry] = {}
+        for entry in entries:
+            others = merged[entry.id].candidates if entry.id in merged else ()
+            merged[entry.id] = replace(entry, candidates=others + entry.candidates)
+        return list(merged.values())
+    uses = Counter(entry.id for entry in entries)
+    return [entry if uses[entry.id] == 1 else _by_folder(entry, root) for entry in entries]
+
+
+def _by_folder(entry: Entry, root: Path) -> Entry:
+    """Some harnesses call every run `trajectory.json`, and name its folder instead."""
+    folder = Path(entry.corpus or "", entry.candidates[0].parent.relative_to(root))
+    return replace(entry, corpus=line(str(folder)))
+
+
+def _folders(parent: Path) -> Iterator[str]:
+    if parent.is_dir():
+        yield from (p.name for p in parent.iterdir() if p.is_dir() and not p.name.startswith("."))
+
+
+def _files(root: Path, suffixes: tuple[str, ...], skipped: Collection[Path] = ()) -> Iterator[Path]:
+    """At any depth, but not hidden. A folder that cannot be listed is given as a file to fail on."""
+    pending, seen = [root], set()
+    while pending:
+        folder = pending.pop()
+        try:
+            status = folder.stat()
+            children = sorted(folder.iterdir(), key=lambda path: path.name)
+        except (FileNotFoundError, NotADirectoryError):
+            continue
+        except OSError:
+            yield folder
+            continue
+        if (status.st_dev, status.st_ino) in seen:  # a link back up
+            continue
+        seen.add((status.st_dev, status.st_ino))
+        below = []
+        for path in children:
+            if path.name.startswith(".") or path in skipped:
+                continue
+            if os.path.isdir(path):  # noqa: PTH112 - Path.is_dir raises where it may not look
+                below.append(path)
+            elif path.name.lower().endswith(suffixes):
+                yield path
+        pending += reversed(below)
+
+
+def _expanded(path: str) -> Path:
+    return Path(os.path.expanduser(path))  # noqa: PTH111 - Path.expanduser raises on ~unknown

@@ -1,0 +1,47 @@
+"""What a job that only enumerates shows of each case, since it has no trajectory to look in."""
+
+from collections.abc import Sequence
+from typing import Self
+
+from pydantic import RootModel, ValidationError
+
+from reproof.replayer.trajectory import Step
+from reproof.shared.blobs import Blob, Blobs, Uploader
+from reproof.shared.errors import InputError
+from reproof.shared.text import without_surrogates
+from reproof.shared.values import Value, explain
+
+MAX_PREVIEWS_BYTES = 256 << 20
+_MAX_ACTION_CHARACTERS = 1000
+
+
+class Preview(Value):
+    action: str
+    returncode: int | None
+    signature: str | None
+
+    @classmethod
+    def of(cls, step: Step) -> Self:
+        action = step.action[:_MAX_ACTION_CHARACTERS]
+        return cls(
+            action=without_surrogates(action if action == step.action else f"{action} …"),
+            returncode=step.returncode,
+            signature=without_surrogates(step.signature.text) if step.signature else None,
+        )
+
+
+class _Previews(RootModel[tuple[Preview, ...]], defer_build=True):
+    """One for each case, in the request's order."""
+
+
+def store_previews(previews: Sequence[Preview], uploader: Uploader) -> Blob:
+    return uploader.put(_Previews(tuple(previews)).model_dump_json().encode())
+
+
+def load_previews(blob: Blob | None, blobs: Blobs) -> tuple[Preview, ...]:
+    if blob is None:
+        return ()
+    try:
+        return _Previews.model_validate_json(blobs.get(blob, MAX_PREVIEWS_BYTES)).root
+    except ValidationError as error:
+        raise InputError(f"previews: {explain(error.errors()[:3])}") from None

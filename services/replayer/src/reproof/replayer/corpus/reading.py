@@ -1,0 +1,131 @@
+"""From an entry's files to a trajectory that has somewhere to run, or to the reason why not."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from reproof.replayer.corpus.exclusions import Excluded, Exclusion, line
+from reproof.replayer.corpus.image_map import ImageMap
+from reproof.replayer.corpus.layout import Entry
+from reproof.replayer.formats import MAX_TRAJECTORY_BYTES, parse_prepared, parse_trajectory
+from reproof.replayer.request import DEFAULT_DIRECTORY, MAX_TASK_BYTES, Recorded
+from reproof.replayer.trajectory import Trajectory
+from reproof.shared.blobs import Uploader
+from reproof.shared.errors import InputError
+from reproof.shared.text import decode, read_input
+
+
+@dataclass(frozen=True)
+class Staging:
+    """What the user says about where to run, over what each recording says."""
+
+    image: str | None = None
+    """`--image`, or the default image that the settings name."""
+    image_map: ImageMap = field(default_factory=ImageMap)
+    workspace: Path | None = None
+    cwd: str | None = None
+
+
+@dataclass(frozen=True)
+class Opened:
+    entry: Entry
+    trajectory: Trajectory
+    contents: dict[str, bytes]
+    """By the field of `Source` that each is for."""
+    warning: str | None = None
+
+    def unplaced(self, staging: Staging) -> Excluded | None:
+        if self._directory(staging) is None:
+            detail = "It names no working directory; give --cwd or --workspace."
+            return self.entry.excluded(Exclusion.CWD_UNDERIVABLE, detail)
+        return None
+
+    def source(self, staging: Staging, uploader: Uploader | None) -> dict[str, Any]:
+        """The fields of a `Source`, for a trajectory that is not `unplaced`."""
+        entry, trajectory = self.entry, self.trajectory
+        directory = self._directory(staging)
+        assert directory is not None
+        recorded = Recorded(
+            format=trajectory.format,
+            steps=len(trajectory.steps),
+            basis=trajectory.basis,
+            image=line(trajectory.image) if trajectory.image else None,
+            cwd=line(directory[0]),
+            cwd_source=directory[1],
+        )
+        mapped = staging.image_map.image_for(entry.id, trajectory.image)
+        return {
+            "id": entry.id,
+            "corpus": entry.corpus,
+            "image": line(mapped) if mapped else None,
+            "recorded": recorded,
+            **{name: uploader.put(content) for name, content in self.contents.items() if uploader},
+        }
+
+    def _directory(self, staging: Staging) -> tuple[str, str] | None:
+        if staging.cwd:
+            return staging.cwd, "flag"
+        if self.trajectory.cwd:
+            return self.trajectory.cwd, self.trajectory.cwd_source or "config"
+        return (DEFAULT_DIRECTORY, "workspace") if staging.workspace else None
+
+
+def open_entry(entry: Entry, staging: Staging, *, alone: bool) -> Opened | Excluded:
+    """A file that was named `alone` is no batch: if it is broken, that is an error."""
+    if not entry.candidates:
+        detail = "The corpus has no raw trajectory with this id."
+        return entry.excluded(Exclusion.NO_RAW_TRAJECTORY, detail)
+    if len(entry.candidates) > 1:
+        first, second, *_ = entry.candidates
+        detail = f"{len(entry.candidates)} files could be meant, such as {first} and {second}."
+        return entry.excluded(Exclusion.AMBIGUOUS_RAW_TRAJECTORY, detail)
+    (path,) = entry.candidates
+    try:
+        content = read_input(path, MAX_TRAJECTORY_BYTES) if alone else _read_regular(path)
+        trajectory = parse_trajectory(content, str(path))
+    except InputError as error:
+        if alone:
+            raise
+        return entry.excluded(Exclusion.UNREADABLE, str(error))
+    opened = Opened(entry, trajectory, {"file": content})
+    if not alone and (imageless := without_image(opened, staging)):
+        return imageless
+    return _with_prepared(opened, entry.prepared) if entry.prepared else opened
+
+
+def without_image(opened: Opened, staging: Staging) -> Excluded | None:
+    """A workspace can run on the default image. A task that lived in its image cannot."""
+    recorded = opened.trajectory.image
+    mapped = staging.image_map.image_for(opened.entry.id, recorded)
+    if staging.image or staging.workspace or recorded or mapped:
+        return None
+    detail = "It names no image; give --image, --image-map or --workspace."
+    return opened.entry.excluded(Exclusion.NO_IMAGE, detail)
+
+
+def _with_prepared(raw: Opened, folder: Path) -> Opened | Excluded:
+    steps, task = folder / "steps.json", folder / "task.md"
+    try:
+        contents = raw.contents | {"steps": _read_regular(steps)}
+        trajectory = parse_prepared(contents["steps"], raw.trajectory, str(steps))
+    except InputError as error:
+        return raw.entry.excluded(Exclusion.MISSING_STEPS, str(error))
+    warning = None
+    if task.exists():
+        try:
+            text = decode(_read_regular(task, MAX_TASK_BYTES), str(task))
+            contents["task"] = text.replace("\r\n", "\n").encode()
+        except InputError as error:
+            warning = f"{error}. The first user message stands in for it."
+    return Opened(raw.entry, trajectory, contents, warning)
+
+
+def _read_regular(path: Path, max_bytes: int = MAX_TRAJECTORY_BYTES) -> bytes:
+    """A pipe that lies in a corpus would block the batch for ever."""
+    try:
+        is_special = path.is_fifo() or path.is_char_device()
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    if is_special:
+        raise InputError(f"{path} is not a regular file")
+    return read_input(path, max_bytes)

@@ -1,0 +1,90 @@
+"""The `replay` report."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+from reproof.replayer.corpus.exclusions import Caution, Excluded, Narrowing, SubmitLabels
+from reproof.replayer.corpus.previews import load_previews
+from reproof.replayer.events import CaseChecked, CaseJudged, ModelFixEnded
+from reproof.replayer.report import totals
+from reproof.replayer.report.cases import Case, History, judged_case, listed_case, open_case, row
+from reproof.replayer.request import ReplayRequest
+from reproof.shared.blobs import Blobs
+from reproof.shared.jobs.reports import Report
+from reproof.shared.log.events import Event
+
+
+class ReplayReport(Report):
+    enumerate_only: bool
+    prefix_limit: int | None
+    narrowing: Narrowing
+    headline: totals.Headline
+    prefix_fidelity: totals.PrefixFidelity
+    fixes: totals.FixTotals
+    checks: totals.CheckTotals
+    image_failures: tuple[totals.ImageFailure, ...]
+    submit_labels: SubmitLabels
+    exclusions: dict[str, int]
+    """How many of `excluded` have each reason."""
+    warnings: tuple[Caution, ...]
+    excluded: tuple[Excluded, ...]
+    cases: tuple[Case, ...]
+
+
+def project(
+    common: Report, request: ReplayRequest, events: Sequence[Event], blobs: Blobs
+) -> ReplayReport:
+    if request.enumerate_only:
+        # Nothing was tried, and 0 of N would read as if all had failed.
+        trajectories, cases = [], list(_listed(request, blobs))
+    else:
+        trajectories = list(_replayed(common, request, events, blobs))
+        cases = [case for trajectory in trajectories for case in trajectory]
+    tried = cases if trajectories else []
+    longest = [max((c.prefix for c in each), key=lambda p: p.executed) for each in trajectories]
+    return ReplayReport(
+        **dict(common),
+        enumerate_only=request.enumerate_only,
+        prefix_limit=request.prefix_limit,
+        narrowing=request.narrowing,
+        headline=totals.headline(tried),
+        prefix_fidelity=totals.prefix_fidelity(longest),
+        fixes=totals.fix_totals(tried),
+        checks=totals.check_totals(tried),
+        image_failures=totals.image_failures(tried),
+        submit_labels=request.submit_labels,
+        exclusions=Counter(str(entry.reason) for entry in request.excluded),
+        warnings=request.warnings,
+        excluded=request.excluded,
+        cases=tuple(cases),
+    )
+
+
+def _listed(request: ReplayRequest, blobs: Blobs) -> Iterator[Case]:
+    previews = iter(load_previews(request.previews, blobs))
+    for recording in request.trajectories:
+        about = row(recording, request.image)
+        yield from (listed_case(about, recording, k, next(previews, None)) for k in recording.at)
+
+
+def _replayed(
+    common: Report, request: ReplayRequest, events: Sequence[Event], blobs: Blobs
+) -> Iterator[list[Case]]:
+    histories: defaultdict[tuple[str, int], History] = defaultdict(History)
+    for event in events:
+        match event:
+            case CaseJudged():
+                histories[event.task, event.k].judged = event
+            case ModelFixEnded():
+                histories[event.task, event.k].fixed = event
+            case CaseChecked():
+                histories[event.task, event.k].checked = event
+    failures = {failure.task: failure.reason for failure in common.failures}
+    for task, recording in request.tasks.items():
+        about = row(recording, request.image)
+        yield [
+            judged_case(about, history.judged, history, blobs)
+            if (history := histories[task, k]).judged
+            else open_case(about, recording, k, failures.get(task))
+            for k in recording.at
+        ]
