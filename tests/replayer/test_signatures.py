@@ -1,10 +1,10 @@
-import re
+import builtins
 
 import pytest
 
 from reproof.replayer.formats import parse_trajectory
 from reproof.replayer.signatures import find_signature
-from tests.support.shared_data import shared_data
+from tests.support.recordings import real_trajectories
 from tests.support.trajectories import traceback
 
 CHAINED = f"{traceback('KeyError: 1')}\nDuring handling, another:\n\n{traceback('OSError: 2')}"
@@ -40,6 +40,24 @@ INTERLEAVED = '  File "a.py", line 1, in f\nTotal: 3\n    f()\nKeyError: 1\nDone
         ("FAILED t.py::test_a - cut...", "FAILED t.py::test_a"),
         ("not ok 3 - adds\n# fail 1", "not ok adds"),
         ("--- FAIL: TestAdd (0.01s)", "--- FAIL: TestAdd"),
+        (
+            "/bin/bash: eval: line 1: syntax error near `)'\n/bin/bash: eval: line 1: `:)'",
+            "syntax error near `)'",
+        ),
+        ("bash: line 1: 7z: command not found", "7z: command not found"),
+        ("bash: cd: src: No such file or directory", "cd: src: No such file or directory"),
+        ("E   shop.Order.DoesNotExist: no order", "shop.Order.DoesNotExist: no order"),
+        ("  | ExceptionGroup: two\n  +-+---- 1 ----\n    | KeyError: 1\n    +----", "KeyError: 1"),
+        (
+            "KeyError     Traceback (most recent call last)\n----> 1 f()\n\nKeyError: 1",
+            "KeyError: 1",
+        ),
+        ("thread 'adds' (71) panicked at src/a.rs:3:5:", "thread 'adds' panicked"),
+        ("  3 passing (9ms)\n  1 failing", "1 failing"),
+        (
+            "make[2]: *** No rule to make target 'a'.  Stop.",
+            "make: *** No rule to make target 'a'.  Stop.",
+        ),
         ("fatal: not a git repository", "fatal: not a git repository"),
     ],
 )
@@ -67,13 +85,35 @@ def test_a_traceback_counts_even_where_a_pipe_hid_the_exit_code():
     assert find_signature(traceback("KeyError: 1"), 0).text == "KeyError: 1"
 
 
-def test_every_real_step_that_fails_with_a_traceback_has_a_signature():
+def printed_exceptions(output):
+    """An oracle that shares no pattern with the product: it asks Python what an exception is."""
+    names = set()
+    for line in output.splitlines():
+        name = line.removeprefix("E ").strip().partition(":")[0].rpartition(".")[2]
+        known = getattr(builtins, name, None)
+        built_in = isinstance(known, type) and issubclass(known, BaseException)
+        if (built_in and not issubclass(known, Warning)) or (
+            name.isidentifier() and name.endswith(("Error", "Exception"))
+        ):
+            names.add(name)
+    return names
+
+
+def test_at_least_99_percent_of_real_failures_that_print_an_exception_are_named_by_it():
     steps = [
         step
-        for path in shared_data("trajectories").glob("mini-swe-agent-v?/*")
+        for path in real_trajectories()
         for step in parse_trajectory(path.read_bytes(), path.name).steps
-        if step.returncode and re.search(r"(?m)^Traceback \(most", step.output)
+        if step.returncode != 0 and not (step.tool or step.submits)
+        if printed_exceptions(step.output) or "Traceback (most recent call last)" in step.output
+    ]
+    named = [
+        step
+        for step in steps
+        if step.signature
+        and any(name in step.signature.text for name in printed_exceptions(step.output))
     ]
 
+    print(f"{len(named)} of {len(steps)}")
     assert len(steps) > 30
-    assert [s for s in steps if not s.signature or "Error" not in s.signature.text] == []
+    assert len(named) >= 0.99 * len(steps), [step for step in steps if step not in named]

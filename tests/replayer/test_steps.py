@@ -9,8 +9,10 @@ def test_steps_gives_one_json_document_a_file(reproof, tmp_path):
 
     lines = reproof.run("steps", first, second, "--json").stdout.splitlines()
 
-    common = {"format": "mini-swe-agent-2", "cwd": "/tmp"}
+    common = {"format": "mini-swe-agent-2", "cwd": "/tmp", "cwd_source": "config"}
+    common |= {"persistence": "none", "basis": "returncode", "unexecuted": []}
     step = {"step_id": 1, "action": "run", "returncode": 1, "signature": "OSError: full"}
+    step |= {"place": 1, "unreplayable": None}
     assert [json.loads(line) for line in lines] == [
         {"id": "a", "image": None, "steps": [step], **common},
         {"id": "B.v2", "image": "debian", "steps": [], **common},

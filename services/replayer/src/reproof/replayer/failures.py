@@ -21,7 +21,7 @@ _COMPLAINT = re.compile(r"(?m)^(?:\S*/)?(?:[ef]?grep|rg|cat|nl|head|tail|sed|ls|
 
 
 def really_failed(step: Step) -> bool:
-    if step.submits or step.timed_out or step.unreplayable:
+    if step.submits or step.timed_out or step.unreplayable or step.refused:
         return False
     if step.tool:
         return bool(step.returncode)

@@ -53,6 +53,7 @@ class Signature:
 
 
 _FRAME = re.compile(r'  File "[^"]+", line (?P<place>\d+(?:, in .+)?)')
+_IPYTHON_HEADING = re.compile(r"\w+ +Traceback \(most recent call last\)")
 _PYTHON_EXCEPTION = re.compile(r"(?:[\w<>]+\.)*_*[A-Z]\w*(?::.*)?|(?:\w+\.)+\w*error(?::.*)?")
 _ERROR = r"(?:\w+\.)*(?:[A-Z]\w*)?(?:Error|Exception)(?: \[\w+\])?(?::.*)?"
 _NAMED_ERROR = re.compile(_ERROR)
@@ -64,9 +65,19 @@ _LINES = tuple(
     (source, re.compile(pattern))
     for source, pattern in (
         (Source.EXCEPTION, rf"E {{3,}}({_ERROR}|assert .+|Failed: .+)"),
+        (Source.EXCEPTION, r"E {3,}((?:[\w<>]+\.)+[A-Z]\w*: .+|StopIteration|SystemExit: .+)"),
+        (Source.EXCEPTION, rf" {{4,}}\| ({_ERROR})"),
+        (Source.EXCEPTION, r"(Fatal Python error: .+)"),
         (Source.EXCEPTION, r"\S*python[\d.]*: (No module named .+|can't open file .+)"),
-        (Source.SHELL, rf"{_SHELL}(?:-c: )?(?:line \d+: |\d+: ) *\d* *((?!warning:)\S.*)"),
+        (
+            Source.SHELL,
+            rf"{_SHELL}(?:-c: |eval: )?(?:line \d+: |\d+: ) *+(?:\d+ +)?((?!warning:|`)\S.*)",
+        ),
         (Source.SHELL, r"(?:(?:\S+: )?line \d+: |-?bash: )(.+: command not found)"),
+        (
+            Source.SHELL,
+            r"-?bash: (syntax error .+|.+: (?:No such file or directory|Permission denied))",
+        ),
         (Source.SHELL, r"(Segmentation fault|Aborted|Bus error) \(core dumped\)"),
         (Source.COMPILER, r"([^\s:]+\.\w+):\d+(?::\d+)?(: (?:fatal )?error: .+)"),
         (Source.COMPILER, r"([^\s(]+)\(\d+,\d+\)(: error TS\d+: .+)"),
@@ -83,7 +94,11 @@ _LINES = tuple(
         (Source.TEST, r"(✖ (?!failing tests).+) \([\d.]+ms\)"),
         (Source.TEST, r" ?(FAIL) +( \S+\.[cm]?[jt]sx?(?: > .+)?)(?: \(.*\))?"),
         (Source.TEST, r"  (● .+ \u203a .+)"),
+        (Source.TEST, r"  ([1-9]\d* failing)"),
+        (Source.TEST, r"(thread '[^']+' )(?:\(\d+\) )?(panicked) at .+"),
         (Source.MESSAGE, rf"({_ERROR})"),
+        (Source.MESSAGE, r"(make)(?:\[\d+\])?(: \*\*\* .+)"),
+        (Source.MESSAGE, r"(npm (?:ERR!|error) (?:code|Missing script:) .+)"),
         (Source.MESSAGE, r"((?:[\w.+-]+: )?(?i:fatal|error|panic): .+)"),
         (Source.MESSAGE, r"(\S+: .*(?:No such file or directory|Permission denied))"),
         (Source.MESSAGE, r"(sed: -e expression .+)"),
@@ -129,6 +144,8 @@ def _signs(lines: list[str]) -> Iterator[Sign]:
         line = whole[:_MAX_LINE]
         if frame := _FRAME.fullmatch(line):
             place = frame["place"]
+        elif _IPYTHON_HEADING.fullmatch(line):
+            place = "a cell"
         elif place and _ends_traceback(line, lines[number - 1], lines[number + 1 : number + 3]):
             yield Sign(Source.EXCEPTION, _stable(whole), "" if ": " in line else place)
             place = None

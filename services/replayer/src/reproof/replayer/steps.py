@@ -14,12 +14,18 @@ def steps_as_json(name: str, trajectory: Trajectory) -> dict[str, Any]:
         "format": trajectory.format,
         "image": trajectory.image,
         "cwd": trajectory.cwd,
+        "cwd_source": trajectory.cwd_source,
+        "persistence": trajectory.persistence,
+        "basis": trajectory.basis,
+        "unexecuted": list(trajectory.unexecuted),
         "steps": [
             {
                 "step_id": step.step_id,
+                "place": step.place,
                 "action": step.action,
                 "returncode": step.returncode,
                 "signature": step.signature.text if step.signature else None,
+                "unreplayable": step.unreplayable,
             }
             for step in trajectory.steps
         ],
@@ -33,6 +39,7 @@ def describe_steps(name: str, trajectory: Trajectory) -> Iterator[Block]:
             ("Format", trajectory.format),
             ("Image", trajectory.image or "none recorded"),
             ("Directory", trajectory.cwd or "none recorded"),
+            ("Turns that ran nothing", str(len(trajectory.unexecuted))),
         ]
     )
     yield Table(("Step", "Exit", "Command", "Signature"), [*map(_row, trajectory.steps)])
@@ -44,5 +51,13 @@ def _row(step: Step) -> tuple[str, ...]:
         str(step.step_id),
         no_code if step.returncode is None else str(step.returncode),
         first_line(step.action, 60),
-        first_line(step.signature.text) if step.signature else "",
+        first_line(_remark(step)),
     )
+
+
+def _remark(step: Step) -> str:
+    if step.unreplayable:
+        return f"(cannot be replayed: {step.unreplayable})"
+    if step.refused:
+        return "(refused by the tool)"
+    return step.signature.text if step.signature else ""

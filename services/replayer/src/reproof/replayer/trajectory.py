@@ -36,9 +36,14 @@ class Step:
     """Where the action had one of its own."""
     comparable: bool = True
     """Whether `output` is what the script prints, and not a tool's own account of its work."""
+    refused: bool = False
+    """A tool turned it down for a reason outside the files, such as a linter's, and changed
+    nothing. The script fails without trying, so its failure is evidence of nothing."""
 
     @cached_property
     def signature(self) -> Signature | None:
+        if self.tool:
+            return None  # An error's text in a tool's account is a file's content.
         return find_signature(self.output, self.returncode)
 
 

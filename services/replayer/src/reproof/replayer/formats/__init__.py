@@ -3,7 +3,15 @@
 import re
 from pathlib import Path
 
-from reproof.replayer.formats import mini_swe_agent, prepared
+from reproof.replayer.formats import (
+    atif,
+    claude_code,
+    mini_swe_agent,
+    openhands,
+    prepared,
+    swe_agent,
+)
+from reproof.replayer.formats.json_lines import parse_documents
 from reproof.replayer.trajectory import MAX_STEPS, Trajectory
 from reproof.shared.errors import InputError
 from reproof.shared.text import parse_json, printable
@@ -13,17 +21,25 @@ SUFFIXES = (".json", ".jsonl", ".traj")
 """The endings, in lower case, of the files in a folder that are worth reading."""
 
 # Each gives None for a document that is not in its format.
-_READERS = (mini_swe_agent.read, prepared.read)
+_READERS = (
+    mini_swe_agent.read,
+    atif.read,
+    swe_agent.read,
+    prepared.read,
+    openhands.read,
+    claude_code.read,
+)
+_KNOWN = "mini-swe-agent 1 and 2, ATIF, Claude Code, OpenHands, SWE-agent and steps.json"
 
 
 def parse_trajectory(content: bytes, name: str) -> Trajectory:
-    document = parse_json(content, name)
+    document = parse_documents(content, name)
     try:
         trajectory = next(filter(None, (read(document) for read in _READERS)), None)
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
     if trajectory is None:
-        raise InputError(f"{name} is in no known format; Reproof reads mini-swe-agent 1 and 2")
+        raise InputError(f"{name} is in no known format; Reproof reads {_KNOWN}")
     if len(trajectory.steps) > MAX_STEPS:
         raise InputError(f"{name} has more than the limit of {MAX_STEPS:,} steps")
     return trajectory

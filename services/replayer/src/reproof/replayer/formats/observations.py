@@ -38,6 +38,16 @@ def observed(step: Step, observation: str) -> Step:
     return replace(step, output=observation.rpartition("</returncode>")[2])
 
 
+def without_cut(step: Step, output: str, mark: re.Pattern[str]) -> Step:
+    """The step with this output, less any mark of a cut and the lines that the cut went through."""
+    parts = mark.split(output)
+    if len(parts) == 1:
+        return replace(step, output=output)
+    start = parts[0].rstrip("\n").rpartition("\n")[0]
+    end = parts[-1].lstrip("\n").partition("\n")[2]
+    return replace(step, output=f"{start}\n\n{end}", truncated=True)
+
+
 def directory(
     steps: Sequence[Step], configured: Mapping[CwdSource, object]
 ) -> tuple[str | None, CwdSource | None]:

@@ -1,0 +1,41 @@
+"""A file that holds one JSON document, or one a line."""
+
+from typing import Any
+
+from reproof.shared.errors import InputError
+from reproof.shared.text import decode, parse_json
+
+
+def parse_documents(content: bytes, name: str) -> Any:
+    """The one document, or a list of the lines' documents. A last line may be cut short."""
+    try:
+        return parse_json(content, name)
+    except InputError:
+        lines = _lines(content, name)
+        if len(lines) < 2 or not any(_is_record(line) for _, line in lines[:20]):
+            raise
+    documents: list[Any] = []
+    for number, line in lines:
+        # A log that took in both streams starts with the program's warnings.
+        if not documents and not line.startswith("{"):
+            continue
+        try:
+            documents.append(parse_json(line.encode(), f"{name}, line {number},"))
+        except InputError:
+            if number != lines[-1][0]:
+                raise
+    return documents
+
+
+def _lines(content: bytes, name: str) -> list[tuple[int, str]]:
+    try:
+        text = decode(content, name)
+    except InputError:
+        # The cut can go through a character.
+        text = decode(content[: content.rfind(b"\n") + 1], name) + "{"
+    # Not splitlines: JSON strings may hold U+2028 as it is.
+    return [(at, line.rstrip()) for at, line in enumerate(text.split("\n"), 1) if line.strip()]
+
+
+def _is_record(line: str) -> bool:
+    return line.startswith('{"') and line.endswith("}")
