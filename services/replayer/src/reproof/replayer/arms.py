@@ -1,73 +1,73 @@
-"""What runs at step k, each time in a fresh fork of the files as they were just before it."""
+"""What runs in place of step k, each time in a fresh fork of the moment before it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 
-from reproof.replayer.events import StoredAttempt, StoredRun
-from reproof.replayer.request import ReplayRequest
-from reproof.replayer.signatures import Signature, find_signature
-from reproof.replayer.stage import Stage
-from reproof.replayer.trajectory import Step
-from reproof.replayer.verdict import FixVerdict, clears, judge_fix
-from reproof.shared.blobs import Blob, Blobs
-from reproof.shared.jobs.task import Task
-from reproof.shared.sandbox.interface import Outcome, SandboxError, Snapshot
+from reproof.replayer.events import Origin, StoredAttempt
+from reproof.replayer.playback import Branch
+from reproof.replayer.storing import store_run, store_text
+from reproof.replayer.vacuous import Fix, was_hidden
+from reproof.replayer.verdict import Claim, FixVerdict, Vacuity, clears, judge_fix
+from reproof.shared.blobs import Blobs
+from reproof.shared.sandbox.interface import SandboxError
 from reproof.shared.text import printable
 
 
 @dataclass(frozen=True)
 class Arms:
-    task: Task[ReplayRequest]
-    stage: Stage
-    step: Step
-    before: Snapshot
+    claim: Claim
+    branch: Branch
+    blobs: Blobs
 
-    def run_step(self) -> Outcome:
-        """Arm A."""
-        self.task.note(f"Running step {self.step.step_id}")
-        with self.task.sandboxes.open(self.before, f"step-{self.step.step_id}") as fork:
-            return fork.run(self.stage.command(self.step.action))
+    def try_given(self, commands: Iterable[str]) -> tuple[StoredAttempt, ...]:
+        """In order, until one succeeds."""
+        attempts: list[StoredAttempt] = []
+        for number, command in enumerate(commands, 1):
+            attempts.append(self.try_fix(command, Origin.GIVEN, number))
+            if attempts[-1].verdict.succeeded:
+                break
+        return tuple(attempts)
 
-    def try_fixes(self) -> Iterator[StoredAttempt]:
-        """Arm B, until a fix succeeds."""
-        for number, command in enumerate(self.task.request.fix_commands, 1):
-            self.task.note(f"Trying fix {number} at step {self.step.step_id}")
-            attempt = self._try_fix(command, f"step-{self.step.step_id}-fix-{number}")
-            yield attempt
-            if attempt.verdict.succeeded:
-                return
-
-    def _try_fix(self, command: str, phase: str) -> StoredAttempt:
-        blobs, step = self.task.blobs, self.step
-        stored = store_text(command, blobs)
+    def try_fix(self, command: str, origin: Origin, number: int) -> StoredAttempt:
+        phase = f"step-{self.claim.step.step_id}-{origin}-fix-{number}"
         try:
-            with self.task.sandboxes.open(self.before, phase) as fork:
-                fix = fork.run(self.stage.command(command))
-                again = fork.run(self.stage.command(step.action)) if clears(step, fix) else None
+            return self._try_fix(command, origin, phase)
         except SandboxError as error:
             # A fix that wrecks its sandbox must not cost the case its verdict.
-            reason = printable(str(error))
-            return StoredAttempt(command=stored, verdict=FixVerdict.ERROR, error=reason)
+            return StoredAttempt(
+                command=store_text(command, self.blobs),
+                origin=origin,
+                verdict=FixVerdict.ERROR,
+                error=printable(str(error)),
+            )
+
+    def _try_fix(self, command: str, origin: Origin, phase: str) -> StoredAttempt:
+        claim, step = self.claim, self.claim.step
+        fix, vacuity, again = Fix(command, step), None, None
+        with self.branch.fork(phase) as fork:
+            run = fork.type(command, step)
+            survival = fix.survival() if run.succeeded else None
+            if survival and not fork.type(survival).succeeded:
+                vacuity = Vacuity.REMOVES_WHAT_FAILED
+            elif clears(claim, run):
+                again = fork.play(step)
+        verdict = judge_fix(claim, run, again)
+        if run.succeeded and not vacuity:
+            vacuity = self._vacuity(fix, verdict is FixVerdict.FLIPPED, phase)
         return StoredAttempt(
-            command=stored,
-            verdict=judge_fix(step, fix, again),
-            run=store_run(fix, blobs),
-            rerun=store_run(again, blobs) if again else None,
+            command=store_text(command, self.blobs),
+            origin=origin,
+            verdict=FixVerdict.VACUOUS if vacuity else verdict,
+            vacuous=vacuity,
+            run=store_run(run, self.blobs),
+            rerun=store_run(again, self.blobs) if again else None,
         )
 
-
-def store_run(run: Outcome, blobs: Blobs) -> StoredRun:
-    return StoredRun(
-        returncode=run.exit_code,
-        limit=run.limit,
-        signature=store_signature(find_signature(run.text, run.exit_code), blobs),
-        output=blobs.put(run.output),
-    )
-
-
-def store_signature(signature: Signature | None, blobs: Blobs) -> Blob | None:
-    return store_text(signature.text, blobs) if signature else None
-
-
-def store_text(text: str, blobs: Blobs) -> Blob:
-    return blobs.put(text.encode(errors="replace"))
+    def _vacuity(self, fix: Fix, flipped: bool, phase: str) -> Vacuity | None:
+        if vacuity := fix.vacuity(flipped):
+            return vacuity
+        if (unmasked := fix.unmasked(flipped)) is None:
+            return None
+        with self.branch.fork(f"{phase}-unmasked") as fork:
+            hidden = was_hidden(fork.type(unmasked, self.claim.step))
+        return Vacuity.MASKS_STATUS if hidden else None

@@ -14,11 +14,6 @@ from reproof.shared.sandbox.interface import Limit
 from reproof.shared.values import Value
 
 
-class Exclusion(StrEnum):
-    CWD_UNDERIVABLE = "cwd-underivable"
-    NO_RECORDED_RETURNCODE = "no-recorded-returncode-at-k"
-
-
 class Leftover(StrEnum):
     """What a prefix can leave that a snapshot of its files would lose."""
 
@@ -74,10 +69,6 @@ class StoredCheck(Value):
 class CaseEvent(Event):
     task: str
     k: int
-
-
-class CaseExcluded(CaseEvent):
-    reason: Exclusion
 
 
 class CaseJudged(CaseEvent):

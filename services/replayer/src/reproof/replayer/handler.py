@@ -1,98 +1,82 @@
-"""One task a trajectory: prepare, replay it once, and fork and judge at each of its cases."""
+"""One task a trajectory: prepare, replay it once, and judge, fix and check at each of its cases."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
-from reproof.replayer.arms import Arms, store_run, store_signature, store_text
-from reproof.replayer.events import CaseEvent, CaseExcluded, CaseJudged, Exclusion, StoredAttempt
+from reproof.replayer.cases import Cases
+from reproof.replayer.events import CaseJudged, ModelFixEnded, NoModelFix
+from reproof.replayer.model_fixes import sample
 from reproof.replayer.request import ReplayRequest
-from reproof.replayer.stage import Stage, prepare, working_directory
-from reproof.replayer.trajectory import Step, Trajectory
-from reproof.replayer.verdict import (
-    RULE_VERSION,
-    Divergence,
-    Judgement,
-    Prefix,
-    Verdict,
-    divergence,
-    judge,
-    tally,
-)
+from reproof.replayer.verdict import RULE_VERSION, Judgement, Verdict
 from reproof.shared.blobs import Blobs
+from reproof.shared.errors import ReproofError
+from reproof.shared.jobs.events import TaskQueued
 from reproof.shared.jobs.task import Task
-from reproof.shared.sandbox.interface import ImageUnavailableError, Outcome, Snapshot
+from reproof.shared.log.database import DatabaseError
+from reproof.shared.log.events import Event
+from reproof.shared.sandbox.interface import ImageUnavailableError
 from reproof.shared.text import printable
 
 
-def plan(request: ReplayRequest, blobs: Blobs) -> list[str]:
-    for recording in request.trajectories:
+def plan(request: ReplayRequest, blobs: Blobs) -> list[str | TaskQueued]:
+    for recording in request.tasks.values():
         recording.load(blobs)
-    return list(request.tasks)
+    last = [TaskQueued(task=sample.SAMPLE_TASK, waits=True)] if sample.needs_sample(request) else []
+    return [*request.tasks, *last]
 
 
-def replay(task: Task[ReplayRequest]) -> Iterator[CaseEvent]:
-    recording = task.request.tasks[task.key]
-    trajectory = recording.load(task.blobs)
-    cwd = working_directory(task.request, trajectory)
+def replay(task: Task[ReplayRequest]) -> Iterable[Event]:
+    if task.key == sample.SAMPLE_TASK:
+        return sample.draw(task)
+    # With no usable sandbox it is the job that fails, and not each case.
+    _ = task.sandboxes.backend
+    if sampled := sample.sampled_case(task.key):
+        return _fix_sampled(task, *sampled)
+    return _replay_trajectory(task)
 
-    cases = []
-    for step in map(trajectory.step, recording.at):
-        if cwd is None or step.returncode is None:
-            reason = Exclusion.NO_RECORDED_RETURNCODE if cwd else Exclusion.CWD_UNDERIVABLE
-            yield CaseExcluded(task=task.key, k=step.step_id, reason=reason)
-        else:
-            cases.append(step)
-    if cwd is None or not cases:
+
+def _replay_trajectory(task: Task[ReplayRequest]) -> Iterator[Event]:
+    cases, left = Cases(task, task.key), _unjudged(task)
+    if not left:
         return
-
-    task.note(f"Preparing {recording.id}")
+    asks_now = task.request.fix is not None and not sample.needs_sample(task.request)
     try:
-        stage = prepare(task, trajectory, cwd)
+        with cases.playback() as playback:
+            while left:
+                case = cases.try_given_fixes(cases.replay(playback, left[0]))
+                if asks_now and sample.wants_model(case.judged):
+                    task.record(case.judged, *cases.try_model_fixes(case))
+                else:
+                    task.record(case.judged, *cases.check(case, case.judged.attempts))
+                left.pop(0)
     except ImageUnavailableError as error:
         unavailable = Judgement(Verdict.IMAGE_UNAVAILABLE, printable(str(error)))
-        yield from (_judged(task, step, unavailable, Prefix()) for step in cases)
-        return
-
-    for step, prefix, before in _replay_up_to(cases, task, stage, trajectory):
-        arms = Arms(task, stage, step, before)
-        run = arms.run_step()
-        judgement = judge(prefix, step, run)
-        # Where the failure did not come back, any command at all would seem to cure it.
-        attempts = list(arms.try_fixes()) if judgement.verdict is Verdict.REPRODUCED else []
-        yield _judged(task, step, judgement, prefix, run, attempts)
+        yield from (cases.judged(k, unavailable) for k in left)
+    except ReproofError as error:
+        # A lone trajectory's failure is its job's, which can then be resumed.
+        if isinstance(error, DatabaseError) or len(task.request.tasks) == 1:
+            raise
+        yield from (cases.judged(k, Judgement(Verdict.ERROR, printable(str(error)))) for k in left)
 
 
-def _replay_up_to(
-    cases: Sequence[Step], task: Task[ReplayRequest], stage: Stage, trajectory: Trajectory
-) -> Iterator[tuple[Step, Prefix, Snapshot]]:
-    """One pass, which pauses before each case to give the prefix so far and its files."""
-    done: list[Divergence | None] = []
-    with task.sandboxes.open(stage.environment, "prefix") as session:
-        for case in cases:
-            task.note(f"Replaying the steps before step {case.step_id}")
-            for step in trajectory.steps[len(done) : case.step_id - 1]:
-                done.append(divergence(step, session.run(stage.command(step.action))))
-            yield case, tally(done), session.snapshot()
+def _fix_sampled(task: Task[ReplayRequest], key: str, k: int) -> Iterator[Event]:
+    """Snapshots do not outlive a task, so the failure is first brought back once more."""
+    cases = Cases(task, key)
+    try:
+        with cases.playback() as playback:
+            case = cases.replay(playback, k)
+            if case.judged.verdict is Verdict.REPRODUCED:
+                yield from cases.try_model_fixes(case)
+                return
+        detail = case.judged.detail
+    except DatabaseError:
+        raise
+    except ReproofError as error:
+        detail = printable(str(error))
+    reason = NoModelFix.REPLAY_FAILED
+    yield ModelFixEnded(task=key, k=k, rule_version=RULE_VERSION, reason=reason, detail=detail)
 
 
-def _judged(
-    task: Task[ReplayRequest],
-    step: Step,
-    judgement: Judgement,
-    prefix: Prefix,
-    run: Outcome | None = None,
-    attempts: Sequence[StoredAttempt] = (),
-) -> CaseJudged:
-    return CaseJudged(
-        task=task.key,
-        k=step.step_id,
-        rule_version=RULE_VERSION,
-        verdict=judgement.verdict,
-        detail=judgement.detail,
-        replayable=judgement.replayable,
-        action=store_text(step.action, task.blobs),
-        returncode=step.returncode,
-        signature=store_signature(step.signature, task.blobs),
-        prefix=prefix,
-        replay=store_run(run, task.blobs) if run else None,
-        attempts=tuple(attempts),
-    )
+def _unjudged(task: Task[ReplayRequest]) -> list[int]:
+    earlier = task.history(CaseJudged) if task.lease.attempt > 1 else []
+    judged = {case.k for case in earlier if case.task == task.key}
+    return [k for k in task.request.tasks[task.key].at if k not in judged]

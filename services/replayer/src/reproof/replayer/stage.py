@@ -3,54 +3,56 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from reproof.replayer.request import ReplayRequest
-from reproof.replayer.trajectory import Trajectory
+from reproof.replayer.request import DEFAULT_DIRECTORY, StagedRequest
+from reproof.replayer.trajectory import Persistence, Step, Trajectory
 from reproof.shared.errors import ReproofError
 from reproof.shared.jobs.installs import Install, install
 from reproof.shared.jobs.sandboxes import Environment
-from reproof.shared.jobs.task import Task
+from reproof.shared.jobs.task import RequestT, Task
 from reproof.shared.sandbox.interface import Command
-from reproof.shared.text import tail
 
 DEFAULT_STEP_SECONDS = 120
-_WORKSPACE = "/workspace"
+DEFAULT_CHECK_SECONDS = 1800
 
 
 @dataclass(frozen=True)
 class Stage:
+    """`player.begin` plays steps on it."""
+
     environment: Environment
     cwd: str
     env: Mapping[str, str]
     shell: tuple[str, ...]
-    timeout: float
+    persistence: Persistence
+    recorded_timeout: float | None
+    given_timeout: float | None
 
-    def command(self, script: str) -> Command:
-        return Command(script, self.timeout, self.cwd, self.env, self.shell)
+    def timeout(self, step: Step | None = None) -> float:
+        own = step.timeout if step else None
+        return self.given_timeout or own or self.recorded_timeout or DEFAULT_STEP_SECONDS
+
+    def check(self, script: str) -> Command:
+        """In a fresh shell at the working directory, so that no step's alias can answer for it."""
+        timeout = self.given_timeout or DEFAULT_CHECK_SECONDS
+        return Command(script, timeout, self.cwd, self.env, self.shell)
 
 
-def working_directory(request: ReplayRequest, trajectory: Trajectory) -> str | None:
-    return request.cwd or trajectory.cwd or (_WORKSPACE if request.workspace else None)
-
-
-def prepare(task: Task[ReplayRequest], trajectory: Trajectory, cwd: str) -> Stage:
+def prepare(task: Task[RequestT], trajectory: Trajectory, image: str | None = None) -> Stage:
+    """For a task with any `StagedRequest`. `image`, from an input, comes before the recorded."""
     request = task.request
-    image = task.sandboxes.image(trajectory.image)
+    assert isinstance(request, StagedRequest)
+    cwd = request.cwd or trajectory.cwd or (DEFAULT_DIRECTORY if request.workspace else None)
+    if cwd is None:
+        raise ReproofError("the recording names no working directory; give --cwd or --workspace")
+    base = task.sandboxes.image(image or trajectory.image)
     # The set-up has network, so it gets nothing from the recording but the directory.
     setup = Install(request.setup, {cwd: request.workspace} if request.workspace else {}, cwd)
-    if not setup.commands and not setup.archives:
-        _require_directory(task, image, cwd)
     return Stage(
-        environment=install(task, image, setup, "setup"),
+        environment=install(task, base, setup, "setup"),
         cwd=cwd,
         env={**trajectory.env, **task.sandboxes.env},
         shell=trajectory.shell,
-        timeout=request.step_timeout or trajectory.timeout or DEFAULT_STEP_SECONDS,
+        persistence=trajectory.persistence,
+        recorded_timeout=trajectory.timeout,
+        given_timeout=request.step_timeout,
     )
-
-
-def _require_directory(task: Task[ReplayRequest], image: Environment, cwd: str) -> None:
-    """Without it every step would exit 1, and so would seem to confirm each recorded exit 1."""
-    with task.sandboxes.open(image, "directory") as session:
-        entered = session.run(Command(":", DEFAULT_STEP_SECONDS, cwd))
-    if not entered.succeeded:
-        raise ReproofError(f"{tail(entered.text, 1)} in this image; give --workspace or --cwd")

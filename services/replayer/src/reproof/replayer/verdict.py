@@ -1,18 +1,21 @@
 """The rules that turn what a replay did into verdicts. No I/O."""
 
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from reproof.replayer.signatures import find_signature, find_signs, stable_lines
-from reproof.replayer.trajectory import Step
+from reproof.replayer.trajectory import Basis, Step
 from reproof.shared.sandbox.interface import Limit, Outcome
+from reproof.shared.text import printable
 from reproof.shared.values import Value
 
-RULE_VERSION = 1
-"""Raise it with any change here or in signatures.py that could alter a verdict."""
+RULE_VERSION = 2
+"""Raise it with any change that could alter a verdict: here, or in signatures, drift or vacuous."""
 
 TOLERATED_PERCENT = 10
+_MAX_REASON = 200
 
 
 class Verdict(StrEnum):
@@ -85,6 +88,16 @@ class Prefix(Value):
 
 
 @dataclass(frozen=True)
+class Claim:
+    """That the agent went wrong at this step."""
+
+    step: Step
+    basis: Basis = Basis.RETURNCODE
+    signature: str | None = None
+    """Text that marks the failure, in place of the derived signature."""
+
+
+@dataclass(frozen=True)
 class Judgement:
     verdict: Verdict
     detail: str
@@ -92,47 +105,144 @@ class Judgement:
     """The prefix held and step k gave its recorded code, whether or not for the same reason."""
 
 
-def divergence(step: Step, run: Outcome) -> Divergence | None:
-    if step.returncode is not None and run.exit_code == step.returncode and run.limit is None:
+def obstacle(step: Step) -> str | None:
+    """Why the step cannot be replayed."""
+    if "\0" in (step.action if step.script is None else step.script):
+        return "its command holds a NUL character"
+    return step.unreplayable
+
+
+def divergence(step: Step, run: Outcome | None, basis: Basis, drifted: bool) -> Divergence | None:
+    """`run` is None for a step that cannot be replayed."""
+    kind = _mismatch(step, run, basis, drifted)
+    if kind is None:
         return None
-    as_recorded = step.timed_out and run.limit is Limit.TIME
+    as_recorded = run is None or (step.timed_out and run.limit is Limit.TIME)
     return Divergence(
         step_id=step.step_id,
+        kind=kind,
         recorded=step.returncode,
-        replayed=run.exit_code,
-        limit=None if as_recorded else run.limit,
+        replayed=run.exit_code if run else None,
+        limit=run.limit if run and not as_recorded else None,
+        reason=None if run else printable(obstacle(step) or "")[:_MAX_REASON],
     )
 
 
-def tally(prefix: Sequence[Divergence | None]) -> Prefix:
-    """From the `divergence` of each step before k."""
+def tally(
+    prefix: Sequence[Divergence | None], drifted: Sequence[int] = (), omitted: int = 0
+) -> Prefix:
+    """From the `divergence` of each step that was played before k."""
     divergences = tuple(found for found in prefix if found)
-    unknown = sum(found.recorded is None for found in divergences)
+    kinds = Counter(found.kind for found in divergences)
     return Prefix(
         executed=len(prefix),
         confirmed=len(prefix) - len(divergences),
-        returncode_mismatches=len(divergences) - unknown,
-        unknown_expectations=unknown,
+        returncode_mismatches=kinds[Mismatch.RETURNCODE],
+        output_mismatches=kinds[Mismatch.OUTPUT],
+        unknown_expectations=kinds[Mismatch.UNKNOWN],
+        unreplayable=kinds[Mismatch.UNREPLAYABLE],
         divergences=divergences,
+        output_drift=tuple(drifted),
+        cut=omitted > 0,
+        omitted=omitted,
     )
 
 
-def judge(prefix: Prefix, step: Step, run: Outcome) -> Judgement:
-    """Whether `run`, arm A, is the failure that the recording has at `step`."""
-    name = f"Step {step.step_id}"
-    if step.returncode == 0 and step.signature is None:
-        return Judgement(Verdict.NO_FAILURE, f"{name} was recorded with exit 0 and no signature.")
-    if problem := _prefix_problem(prefix):
+def foregone(prefix: Prefix, claim: Claim) -> Judgement | None:
+    """The verdict, if it is the same whatever step k does."""
+    step, name = claim.step, f"Step {claim.step.step_id}"
+    if reason := obstacle(step):
+        reason = printable(reason)[:_MAX_REASON].rstrip(".")
+        return Judgement(Verdict.ERROR, f"{name} cannot be replayed: {reason}.")
+    marked = claim.signature is not None and claim.signature in printable(step.output)
+    if not (step.returncode or step.timed_out or step.signature or marked):
+        code = "exit 0" if step.returncode == 0 else "no exit code"
+        return Judgement(Verdict.NO_FAILURE, f"{name} was recorded with {code} and no signature.")
+    if problem := prefix_problem(prefix):
         return Judgement(Verdict.DIVERGED, problem)
+    return None
+
+
+def judge(prefix: Prefix, claim: Claim, run: Outcome | None) -> Judgement:
+    """Whether `run`, arm A, is the failure that the recording has at step k."""
+    judgement = foregone(prefix, claim)
+    if judgement is None:
+        assert run is not None
+        judgement = _judge_run(claim, run)
+    if prefix.cut:
+        cut = (
+            f" The prefix was cut to {prefix.executed} of {prefix.executed + prefix.omitted} steps."
+        )
+        return replace(judgement, detail=judgement.detail + cut)
+    return judgement
+
+
+def prefix_problem(prefix: Prefix) -> str | None:
+    for found in prefix.divergences:
+        if found.limit:
+            return f"Step {found.step_id} hit the {found.limit} limit, unlike the recording."
+    unconfirmed = prefix.executed - prefix.confirmed
+    if unconfirmed * 100 <= prefix.executed * TOLERATED_PERCENT:
+        return None
+    counts = {
+        "gave another exit code": prefix.returncode_mismatches,
+        "gave another output": prefix.output_mismatches,
+        "had no recorded result": prefix.unknown_expectations,
+        "could not be replayed": prefix.unreplayable,
+    }
+    causes = ", ".join(f"{count} {cause}" for cause, count in counts.items() if count)
+    return (
+        f"{unconfirmed} of {prefix.executed} earlier steps are unconfirmed, which is more than "
+        f"{TOLERATED_PERCENT}%: {causes}."
+    )
+
+
+def clears(claim: Claim, run: Outcome) -> bool:
+    """Whether a run exits 0 without the failure that was recorded at step k."""
+    if not run.succeeded:
+        return False
+    if claim.signature is not None:
+        return claim.signature not in printable(run.text)
+    recorded = claim.step.signature
+    return recorded is None or all(sign.text != recorded.main.text for sign in find_signs(run.text))
+
+
+def judge_fix(claim: Claim, fix: Outcome, again: Outcome | None) -> FixVerdict:
+    """By its runs alone. `again` is step k, run after a fix that `clears` it."""
+    if again is None or not clears(claim, fix):
+        return FixVerdict.NOT_FLIPPED
+    passes = clears(claim, again) and find_signature(again.text, again.exit_code) is None
+    return FixVerdict.FLIPPED if passes else FixVerdict.SUBSTITUTED
+
+
+def _mismatch(step: Step, run: Outcome | None, basis: Basis, drifted: bool) -> Mismatch | None:
+    if run is None:
+        return Mismatch.UNREPLAYABLE
+    by_output = basis is Basis.OUTPUT and step.comparable and not step.timed_out
+    if step.returncode is None and not by_output:
+        return Mismatch.UNKNOWN
+    if step.returncode is not None and (run.limit or run.exit_code != step.returncode):
+        return Mismatch.RETURNCODE
+    return Mismatch.OUTPUT if by_output and (drifted or run.limit) else None
+
+
+def _judge_run(claim: Claim, run: Outcome) -> Judgement:
+    step, name = claim.step, f"Step {claim.step.step_id}"
     if run.limit:
         return Judgement(Verdict.NOT_REPRODUCED, f"{name} hit the {run.limit} limit.")
     exited = f"{name} exited {run.exit_code}"
-    if run.exit_code != step.returncode:
-        return Judgement(Verdict.NOT_REPRODUCED, f"{exited}; the recording has {step.returncode}.")
-    if not _fails_alike(step, run):
-        detail = f"{exited} as recorded, but does not show the same failure."
-        return Judgement(Verdict.NOT_REPRODUCED, detail, replayable=True)
-    if step.signature:
+    by_code = step.returncode is not None
+    if step.timed_out:
+        return Judgement(Verdict.NOT_REPRODUCED, f"{exited}; in the recording it timed out.")
+    if run.exit_code != step.returncode and (by_code or claim.basis is Basis.RETURNCODE):
+        recorded = step.returncode if by_code else "no exit code"
+        return Judgement(Verdict.NOT_REPRODUCED, f"{exited}; the recording has {recorded}.")
+    if problem := _difference(claim, run):
+        detail = f"{exited}{' as recorded' if by_code else ''}, but {problem}."
+        return Judgement(Verdict.NOT_REPRODUCED, detail, replayable=by_code)
+    if claim.signature is not None:
+        evidence = "with the given signature"
+    elif step.signature:
         evidence = "with the recorded signature"
     elif step.output.strip():
         evidence = "with the recorded output, which has no signature"
@@ -141,37 +251,19 @@ def judge(prefix: Prefix, step: Step, run: Outcome) -> Judgement:
     return Judgement(Verdict.REPRODUCED, f"{exited} {evidence}.", replayable=True)
 
 
-def clears(step: Step, run: Outcome) -> bool:
-    """Whether a run exits 0 without the failure that was recorded at `step`."""
-    if not run.succeeded:
-        return False
-    shown = {sign.text for sign in find_signs(run.text)}
-    return step.signature is None or step.signature.main.text not in shown
-
-
-def judge_fix(step: Step, fix: Outcome, again: Outcome | None) -> FixVerdict:
-    """`again` is step k, run after a fix that `clears` it."""
-    if again is None or not clears(step, fix):
-        return FixVerdict.NOT_FLIPPED
-    passes = clears(step, again) and find_signature(again.text, again.exit_code) is None
-    return FixVerdict.FLIPPED if passes else FixVerdict.SUBSTITUTED
-
-
-def _prefix_problem(prefix: Prefix) -> str | None:
-    for found in prefix.divergences:
-        if found.limit:
-            return f"Step {found.step_id} hit the {found.limit} limit, unlike the recording."
-    unconfirmed = prefix.executed - prefix.confirmed
-    if unconfirmed * 100 > prefix.executed * TOLERATED_PERCENT:
-        return (
-            f"{unconfirmed} of {prefix.executed} earlier steps gave another exit code or have none "
-            f"recorded, which is more than {TOLERATED_PERCENT}%."
-        )
+def _difference(claim: Claim, run: Outcome) -> str | None:
+    step = claim.step
+    if claim.signature is None:
+        return None if _fails_alike(step, run) else "does not show the same failure"
+    if claim.signature not in printable(run.text):
+        return "does not show the given signature"
+    if claim.signature not in printable(step.output) and not step.truncated:
+        return "only the replay shows the given signature"
     return None
 
 
 def _fails_alike(step: Step, run: Outcome) -> bool:
-    recorded, replayed = step.signature, find_signature(run.text, run.exit_code)
+    recorded, replayed = step.signature, find_signature(run.text, step.returncode)
     if recorded is None or not recorded.signs:
         # Any failure can exit 1 and end on a stock message, so here all the output must agree.
         return recorded == replayed and _same_lines(step, run)

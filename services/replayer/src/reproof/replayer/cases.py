@@ -1,0 +1,138 @@
+"""The work on one trajectory's cases, and the events that say how each went."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from reproof.replayer.arms import Arms
+from reproof.replayer.events import (
+    CaseChecked,
+    CaseEvent,
+    CaseJudged,
+    StoredAttempt,
+    StoredCheck,
+    StoredDrift,
+)
+from reproof.replayer.model_fixes.asking import ask_for_fixes
+from reproof.replayer.playback import Playback
+from reproof.replayer.player import begin
+from reproof.replayer.request import Check, ReplayRequest
+from reproof.replayer.stage import prepare
+from reproof.replayer.storing import store_run, store_text
+from reproof.replayer.task_check import run_check
+from reproof.replayer.verdict import (
+    RULE_VERSION,
+    Claim,
+    Judgement,
+    Prefix,
+    Verdict,
+    foregone,
+    judge,
+)
+from reproof.shared.jobs.task import Task
+
+
+@dataclass(frozen=True)
+class Case:
+    judged: CaseJudged
+    arms: Arms | None
+    """None if nothing is to run but step k."""
+
+
+class Cases:
+    def __init__(self, task: Task[ReplayRequest], key: str) -> None:
+        """`key` names the task that has the trajectory, which need not be this one."""
+        request = task.request
+        self._task = task
+        self._key = key
+        self._recording = request.tasks[key]
+        self._trajectory = self._recording.load(task.blobs)
+        self._check = self._recording.check or (
+            Check(command=request.check) if request.check else None
+        )
+        self._unfixed: StoredCheck | None = None
+
+    @contextmanager
+    def playback(self) -> Iterator[Playback]:
+        task = self._task
+        task.note(f"Replaying {self._recording.id}")
+        stage = prepare(task, self._trajectory, self._recording.image)
+        with begin(task.sandboxes, stage, "prefix") as player:
+            yield Playback(task.sandboxes, player, self._trajectory, task.request.prefix_limit)
+
+    def replay(self, playback: Playback, k: int) -> Case:
+        """Play on to step k, run it and judge it."""
+        request, blobs = self._task.request, self._task.blobs
+        claim = self._claim(k)
+        prefix = playback.advance(claim.step)
+        earlier = list(playback.played)
+        may_fix = (request.fix_commands or request.fix) and not foregone(prefix, claim)
+        branch = playback.branch() if may_fix or self._check or playback.is_at_limit else None
+        run, played = playback.run_case(claim.step, branch)
+        judgement = judge(prefix, claim, run)
+        drifts = tuple(
+            StoredDrift(step_id=each.step.step_id, diff=store_text(each.diff, blobs))
+            for each in (*earlier, played)
+            if each.diff
+        )
+        found = {
+            "output_strict": judgement.verdict is Verdict.REPRODUCED and not drifts,
+            "drifts": drifts,
+            "leftovers": branch.leftovers if branch else (),
+            "replay": store_run(run, blobs) if run else None,
+        }
+        judged = self.judged(k, judgement, prefix).model_copy(update=found)
+        return Case(judged, Arms(claim, branch, blobs) if branch else None)
+
+    def try_given_fixes(self, case: Case) -> Case:
+        # Where the failure did not come back, any command at all would seem to cure it.
+        if case.arms is None or case.judged.verdict is not Verdict.REPRODUCED:
+            return case
+        attempts = case.arms.try_given(self._task.request.fix_commands)
+        return Case(case.judged.model_copy(update={"attempts": attempts}), case.arms)
+
+    def try_model_fixes(self, case: Case) -> Iterator[CaseEvent]:
+        assert case.arms is not None
+        ended = ask_for_fixes(self._task, self._key, self._trajectory, case.arms)
+        yield ended
+        yield from self.check(case, ended.attempts)
+
+    def check(self, case: Case, attempts: Sequence[StoredAttempt]) -> Iterator[CaseChecked]:
+        check, arms, steps = self._check, case.arms, self._trajectory.steps
+        if check is None or arms is None:
+            return
+        self._task.note(f"Checking the task after step {case.judged.k}")
+        # Without a fix, every case with a whole prefix plays the same steps.
+        if self._unfixed is None or case.judged.prefix.cut:
+            self._unfixed = run_check(check, arms, steps, None)
+        fix = next((attempt for attempt in attempts if attempt.verdict.succeeded), None)
+        yield CaseChecked(
+            task=self._key,
+            k=case.judged.k,
+            command=store_text(check.command, self._task.blobs),
+            without_fix=self._unfixed,
+            with_fix=run_check(check, arms, steps, fix) if fix else None,
+        )
+
+    def judged(self, k: int, judgement: Judgement, prefix: Prefix | None = None) -> CaseJudged:
+        step = self._trajectory.step(k)
+        blobs = self._task.blobs
+        signature = self._task.request.signature or (step.signature and step.signature.text)
+        return CaseJudged(
+            task=self._key,
+            k=k,
+            rule_version=RULE_VERSION,
+            verdict=judgement.verdict,
+            detail=judgement.detail,
+            replayable=judgement.replayable,
+            basis=self._trajectory.basis,
+            action=store_text(step.action, blobs),
+            returncode=step.returncode,
+            signature=store_text(signature, blobs) if signature else None,
+            prefix=prefix or Prefix(),
+            replay=None,
+            attempts=(),
+        )
+
+    def _claim(self, k: int) -> Claim:
+        return Claim(self._trajectory.step(k), self._trajectory.basis, self._task.request.signature)

@@ -1,0 +1,20 @@
+"""Runs and text as events hold them: by the address of a blob."""
+
+from reproof.replayer.events import StoredRun
+from reproof.replayer.signatures import find_signature
+from reproof.shared.blobs import Blob, Blobs
+from reproof.shared.sandbox.interface import Outcome
+
+
+def store_run(run: Outcome, blobs: Blobs) -> StoredRun:
+    signature = find_signature(run.text, run.exit_code)
+    return StoredRun(
+        returncode=run.exit_code,
+        limit=run.limit,
+        signature=store_text(signature.text, blobs) if signature else None,
+        output=blobs.put(run.output),
+    )
+
+
+def store_text(text: str, blobs: Blobs) -> Blob:
+    return blobs.put(text.encode(errors="replace"))
