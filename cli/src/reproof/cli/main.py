@@ -5,7 +5,17 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from reproof.cli.commands import audit, demo, doctor, jobs, probe, replay, reproduce, servers
+from reproof.cli.commands import (
+    audit,
+    bisect,
+    demo,
+    doctor,
+    jobs,
+    probe,
+    replay,
+    reproduce,
+    servers,
+)
 from reproof.shared.errors import InputError, ReproofError
 from reproof.shared.text import printable
 
@@ -18,7 +28,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for group in (probe, replay, reproduce, jobs, servers, doctor, demo):
+for group in (probe, replay, bisect, reproduce, jobs, servers, doctor, demo):
     app.add_typer(group.commands)
 app.add_typer(audit.commands, name="audit")
 

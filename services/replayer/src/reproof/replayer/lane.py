@@ -1,5 +1,10 @@
 from collections.abc import Sequence
 
+from reproof.replayer.bisect import describe as bisect_describe
+from reproof.replayer.bisect import handler as bisect_handler
+from reproof.replayer.bisect import report as bisect_report
+from reproof.replayer.bisect.events import TrajectoryBisected
+from reproof.replayer.bisect.request import BisectRequest
 from reproof.replayer.corpus.previews import load_previews
 from reproof.replayer.describe import describe
 from reproof.replayer.events import EVENTS
@@ -31,6 +36,15 @@ REPLAYER = Lane(
             project=project,
             describe=describe,
             files=files,
+        ),
+        Kind(
+            request=BisectRequest,
+            plan=bisect_handler.plan,
+            run=bisect_handler.bisect,
+            events=(TrajectoryBisected,),
+            report=bisect_report.BisectReport,
+            project=bisect_report.project,
+            describe=bisect_describe.describe,
         ),
     ),
 )

@@ -6,6 +6,7 @@ from pathlib import Path, PurePosixPath
 
 from pydantic import ValidationError
 
+from reproof.replayer.corpus.layout import Entry
 from reproof.replayer.request import Check, ShellCommand
 from reproof.shared.archives import File, Member, store_archive, walk
 from reproof.shared.blobs import Uploader
@@ -50,6 +51,10 @@ def read_checks(path: Path) -> dict[str, LocalCheck]:
         key.strip(): _check(value, path.parent, f"{path}, at {key[:200]!r}")
         for key, value in document.items()
     }
+
+
+def check_for(entry: Entry, checks: Mapping[str, LocalCheck]) -> LocalCheck | None:
+    return checks.get(f"{entry.corpus}/{entry.id}") or checks.get(entry.id)
 
 
 def _check(value: object, folder: Path, place: str) -> LocalCheck:

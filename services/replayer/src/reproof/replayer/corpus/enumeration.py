@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from reproof.replayer.corpus.catalogue import Catalogue
-from reproof.replayer.corpus.checks import LocalCheck
+from reproof.replayer.corpus.checks import LocalCheck, check_for
 from reproof.replayer.corpus.exclusions import Narrowing, SubmitLabels
 from reproof.replayer.corpus.labels import Label
 from reproof.replayer.corpus.layout import Entry
@@ -85,7 +85,7 @@ def enumerate_cases(catalogue: Catalogue, wanted: Wanted, uploader: Uploader) ->
 def _own_check(entry: Entry, wanted: Wanted, catalogue: Catalogue) -> LocalCheck | None:
     if wanted.checks is None:
         return None
-    check = wanted.checks.get(f"{entry.corpus}/{entry.id}") or wanted.checks.get(entry.id)
+    check = check_for(entry, wanted.checks)
     if check is None:
         catalogue.warn(entry, "The checks file has no entry for it.")
     return check

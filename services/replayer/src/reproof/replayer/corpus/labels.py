@@ -30,7 +30,7 @@ class Label:
 
 def _not_boolean(value: object) -> object:
     if isinstance(value, bool):
-        raise ValueError("must be a step's number")  # noqa: TRY004 - pydantic reports only these
+        raise ValueError("must be a step's number")
     return value
 
 

@@ -110,7 +110,7 @@ def _folders(parent: Path) -> Iterator[str]:
 
 
 def _files(root: Path, suffixes: tuple[str, ...], skipped: Collection[Path] = ()) -> Iterator[Path]:
-    """At any depth, but not hidden. A folder that cannot be listed is given as a file to fail on."""
+    """At any depth, but not hidden. A folder that cannot be listed is given too, to fail on."""
     pending, seen = [root], set()
     while pending:
         folder = pending.pop()

@@ -1,0 +1,56 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from reproof.cli import options
+from reproof.cli.commands import replay
+from reproof.shared.errors import InputError
+
+commands = typer.Typer()
+
+
+@commands.command()
+def bisect(
+    paths: Annotated[
+        list[Path],
+        typer.Argument(metavar="TRAJECTORY...", help="Files, folders or prepared corpora."),
+    ],
+    check: Annotated[
+        str | None, typer.Option(metavar="CMD", help="Run after each step. Exit 0 is a pass.")
+    ] = None,
+    checks: replay.Checks = None,
+    case_filter: replay.CaseFilter = None,
+    workspace: replay.Workspace = None,
+    cwd: replay.Cwd = None,
+    step_timeout: replay.StepTimeout = None,
+    image: options.Image = None,
+    image_map: replay.ImageMap = None,
+    setup: options.Setup = None,
+    env: options.Env = None,
+    model: options.Model = None,
+    budget: options.Budget = None,
+    jobs: options.Jobs = None,
+    out: options.Out = None,
+    detach: options.Detach = False,
+    json: options.Json = False,
+) -> None:
+    """Find the step of an agent's run after which a check changes its result."""
+    from reproof.cli.running import run_job
+    from reproof.replayer.bisect.request import BisectRequest, upload_sources
+    from reproof.replayer.corpus.checks import read_checks
+    from reproof.replayer.corpus.layout import Corpus
+
+    if check is None and checks is None:
+        raise InputError("give --check CMD, or --checks FILE with one for each trajectory")
+    BisectRequest.check_flags({"check": check, "cwd": cwd, "step_timeout": step_timeout})
+    corpora = [Corpus(path) for path in dict.fromkeys(paths)]
+    job = options.JobOptions(image, setup, env, jobs, out, detach, json, model, budget)
+    found = replay.catalogue(corpora, job, workspace, cwd, image_map, case_filter, checks)
+    own = read_checks(checks) if checks else {}
+    run_job(
+        BisectRequest,
+        replay.title(corpora),
+        lambda store: {"step_timeout": step_timeout} | upload_sources(found, check, own, store),
+        job,
+    )

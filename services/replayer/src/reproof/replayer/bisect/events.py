@@ -1,0 +1,63 @@
+"""What a bisection appends: one event a trajectory, with its task's completion."""
+
+from enum import StrEnum
+
+from pydantic import RootModel
+
+from reproof.replayer.bisect.verdict import BisectVerdict
+from reproof.replayer.events import StoredRun
+from reproof.replayer.verdict import Prefix
+from reproof.shared.blobs import Blob
+from reproof.shared.log.events import Event
+from reproof.shared.values import Value
+
+
+class FileStatus(StrEnum):
+    ADDED = "added"
+    MODIFIED = "modified"
+    DELETED = "deleted"
+
+
+class ChangedFile(Value):
+    path: str
+    """Relative if it is under the working directory."""
+    status: FileStatus
+
+
+class ChangedFiles(RootModel[tuple[ChangedFile, ...]], defer_build=True):
+    pass
+
+
+class NoResult(Value):
+    step_id: int
+    reason: str
+
+
+class StoredChange(Value):
+    step_id: int
+    since: int
+    """The last step after which the check gave the other result, or 0 for the start."""
+    passed: bool
+    action: Blob
+    files: Blob | None
+    """`ChangedFiles`, or None if they could not be listed."""
+    files_omitted: int
+    before: StoredRun
+    after: StoredRun
+
+
+class TrajectoryBisected(Event):
+    task: str
+    rule_version: int
+    verdict: BisectVerdict
+    detail: str
+    changed_at: int | None = None
+    first: StoredRun | None = None
+    last: StoredRun | None = None
+    changes: tuple[StoredChange, ...] = ()
+    no_result: tuple[NoResult, ...] = ()
+    prefix: Prefix = Prefix()
+    """Over all the steps."""
+    diverged: tuple[int, ...] = ()
+    processes_from: int | None = None
+    """The first step to leave a process or shared memory behind, which the check does not see."""

@@ -1,0 +1,89 @@
+"""One task a trajectory: play each step once, and after each run the check in a fork."""
+
+from collections.abc import Iterator
+
+from reproof.replayer.bisect.events import TrajectoryBisected
+from reproof.replayer.bisect.request import BisectRequest
+from reproof.replayer.bisect.verdict import RULE_VERSION, BisectVerdict, conclude, diverged
+from reproof.replayer.bisect.watch import Watch
+from reproof.replayer.events import Leftover
+from reproof.replayer.playback import Played
+from reproof.replayer.player import begin
+from reproof.replayer.stage import prepare
+from reproof.replayer.storing import store_run
+from reproof.replayer.verdict import tally
+from reproof.shared.blobs import Blobs
+from reproof.shared.errors import ReproofError
+from reproof.shared.jobs.task import Task
+from reproof.shared.log.database import DatabaseError
+from reproof.shared.sandbox.interface import ImageUnavailableError
+from reproof.shared.text import printable
+
+_NOTE_EVERY_STEPS = 50
+
+
+def plan(request: BisectRequest, blobs: Blobs) -> list[str]:
+    for source in request.trajectories:
+        source.load(blobs)
+    return list(request.tasks)
+
+
+def bisect(task: Task[BisectRequest]) -> Iterator[TrajectoryBisected]:
+    # With no usable sandbox it is the job that fails, and not each trajectory.
+    _ = task.sandboxes.backend
+    try:
+        yield _one_pass(task)
+    except ImageUnavailableError as error:
+        yield _stopped(task, BisectVerdict.IMAGE_UNAVAILABLE, error)
+    except ReproofError as error:
+        # A lone trajectory's failure is its job's, which can then be resumed.
+        if isinstance(error, DatabaseError) or len(task.request.tasks) == 1:
+            raise
+        yield _stopped(task, BisectVerdict.ERROR, error)
+
+
+def _one_pass(task: Task[BisectRequest]) -> TrajectoryBisected:
+    source = task.request.tasks[task.key]
+    trajectory = source.load(task.blobs)
+    task.note(f"Bisecting {source.id}")
+    stage = prepare(task, trajectory, source.image)
+    watch = Watch(task, stage, task.request.check_of(source))
+    played: list[Played] = []
+    processes_from = None
+    with begin(task.sandboxes, stage, "steps") as player:
+        watch.observe(None, player.session.snapshot())
+        for step in trajectory.steps:
+            played.append(Played.of(step, player.play(step), trajectory.basis))
+            # The check has a shell of its own, so it never needed the state of the agent's.
+            if not processes_from and set(player.standing().leftovers) - {Leftover.SHELL_STATE}:
+                processes_from = step.step_id
+            watch.observe(step, player.session.snapshot())
+            if len(played) % _NOTE_EVERY_STEPS == 0:
+                task.note(f"Checked {len(played)} of the {len(trajectory.steps)} steps")
+
+    drifted = [each.step.step_id for each in played if each.diff]
+    prefix = tally([each.divergence for each in played], drifted)
+    finding = conclude(watch.points)
+    return TrajectoryBisected(
+        task=task.key,
+        rule_version=RULE_VERSION,
+        verdict=finding.verdict,
+        detail=finding.detail,
+        changed_at=finding.changed_at,
+        first=store_run(watch.first, task.blobs) if watch.first else None,
+        last=store_run(watch.last, task.blobs) if watch.last else None,
+        changes=tuple(watch.changes),
+        no_result=tuple(watch.no_result),
+        prefix=prefix,
+        diverged=diverged(prefix),
+        processes_from=processes_from,
+    )
+
+
+def _stopped(
+    task: Task[BisectRequest], verdict: BisectVerdict, error: ReproofError
+) -> TrajectoryBisected:
+    detail = printable(str(error))
+    return TrajectoryBisected(
+        task=task.key, rule_version=RULE_VERSION, verdict=verdict, detail=detail
+    )

@@ -1,0 +1,108 @@
+"""The `bisect` report."""
+
+from collections.abc import Sequence
+
+from reproof.replayer.bisect.events import (
+    ChangedFile,
+    ChangedFiles,
+    NoResult,
+    StoredChange,
+    TrajectoryBisected,
+)
+from reproof.replayer.bisect.request import BisectRequest
+from reproof.replayer.bisect.verdict import BisectVerdict
+from reproof.replayer.corpus.exclusions import Caution, Excluded
+from reproof.replayer.report.cases import Row, Run, row, shown_run
+from reproof.replayer.verdict import Prefix
+from reproof.shared.blobs import Blobs
+from reproof.shared.jobs.reports import Report
+from reproof.shared.log.events import Event
+from reproof.shared.values import Value
+
+
+class Change(Value):
+    step_id: int
+    since: int
+    passed: bool
+    action: str
+    files: tuple[ChangedFile, ...] | None
+    files_omitted: int
+    before: Run | None
+    after: Run | None
+
+
+class Bisection(Row):
+    check: str
+    verdict: BisectVerdict | None
+    """None until the pass has ended."""
+    detail: str
+    changed_at: int | None = None
+    changes: tuple[Change, ...] = ()
+    no_result: tuple[NoResult, ...] = ()
+    first: Run | None = None
+    last: Run | None = None
+    prefix: Prefix = Prefix()
+    diverged: tuple[int, ...] = ()
+    processes_from: int | None = None
+
+
+class BisectReport(Report):
+    changed_at: int | None
+    """That of the job's one trajectory. With several, each has its own and this is None."""
+    trajectories: tuple[Bisection, ...]
+    excluded: tuple[Excluded, ...]
+    warnings: tuple[Caution, ...]
+
+
+def project(
+    common: Report, request: BisectRequest, events: Sequence[Event], blobs: Blobs
+) -> BisectReport:
+    endings = {event.task: event for event in events if isinstance(event, TrajectoryBisected)}
+    failures = {failure.task: failure.reason for failure in common.failures}
+    found = []
+    for task, source in request.tasks.items():
+        about, check = row(source, request.image), request.check_of(source).command
+        if task in endings:
+            found.append(_bisection(about, check, endings[task], blobs))
+        else:
+            verdict = BisectVerdict.ERROR if task in failures else None
+            detail = failures.get(task, "It has not been replayed to its end.")
+            found.append(Bisection(**dict(about), check=check, verdict=verdict, detail=detail))
+    return BisectReport(
+        **dict(common),
+        changed_at=found[0].changed_at if len(found) == 1 else None,
+        trajectories=tuple(found),
+        excluded=request.excluded,
+        warnings=request.warnings,
+    )
+
+
+def _bisection(about: Row, check: str, ended: TrajectoryBisected, blobs: Blobs) -> Bisection:
+    return Bisection(
+        **dict(about),
+        check=check,
+        verdict=ended.verdict,
+        detail=ended.detail,
+        changed_at=ended.changed_at,
+        changes=tuple(_change(change, blobs) for change in ended.changes),
+        no_result=ended.no_result,
+        first=shown_run(ended.first, blobs),
+        last=shown_run(ended.last, blobs),
+        prefix=ended.prefix,
+        diverged=ended.diverged,
+        processes_from=ended.processes_from,
+    )
+
+
+def _change(change: StoredChange, blobs: Blobs) -> Change:
+    files = ChangedFiles.model_validate_json(blobs.get(change.files)).root if change.files else None
+    return Change(
+        step_id=change.step_id,
+        since=change.since,
+        passed=change.passed,
+        action=blobs.text(change.action),
+        files=files,
+        files_omitted=change.files_omitted,
+        before=shown_run(change.before, blobs),
+        after=shown_run(change.after, blobs),
+    )

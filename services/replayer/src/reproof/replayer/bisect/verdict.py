@@ -1,0 +1,73 @@
+"""The rule that turns a check's results along a trajectory into a finding. No I/O."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from itertools import pairwise
+
+from reproof.replayer.verdict import Mismatch, Prefix
+from reproof.shared.sandbox.interface import Outcome
+
+RULE_VERSION = 1
+
+
+class BisectVerdict(StrEnum):
+    CHANGED = "changed"
+    UNCHANGED = "unchanged"
+    INCONCLUSIVE = "inconclusive"
+    IMAGE_UNAVAILABLE = "image_unavailable"
+    ERROR = "error"
+
+
+@dataclass(frozen=True)
+class Point:
+    """The check after a step, or before the first one if `step_id` is 0."""
+
+    step_id: int
+    passed: bool | None
+
+
+@dataclass(frozen=True)
+class Finding:
+    verdict: BisectVerdict
+    detail: str
+    changed_at: int | None = None
+
+
+def result(run: Outcome) -> bool | None:
+    """A check that was stopped, or that lost a process to a limit, has said nothing."""
+    return None if run.limit else run.exit_code == 0
+
+
+def diverged(prefix: Prefix) -> tuple[int, ...]:
+    """A step with nothing to compare, such as the submit command, is no sign of a divergence."""
+    return tuple(d.step_id for d in prefix.divergences if d.limit or d.kind is not Mismatch.UNKNOWN)
+
+
+def conclude(points: Sequence[Point]) -> Finding:
+    known = [(index, point) for index, point in enumerate(points) if point.passed is not None]
+    flips = [(old, new) for old, new in pairwise(known) if old[1].passed != new[1].passed]
+    if not known:
+        return Finding(BisectVerdict.INCONCLUSIVE, "The check never gave a result.")
+    if not flips:
+        always = f"The check {_does(known[0][1])}"
+        if len(known) == len(points):
+            return Finding(BisectVerdict.UNCHANGED, f"{always} at the start and after each step.")
+        unknown = f"{len(points) - len(known)} of {len(points)}"
+        detail = f"{always} wherever it gave a result, but {unknown} runs gave none."
+        return Finding(BisectVerdict.INCONCLUSIVE, detail)
+    (old_index, old), (new_index, new) = flips[0]
+    detail = f"The check {_does(old)} {_when(old)} and {_does(new)} {_when(new)}."
+    again = f" It changes {len(flips)} times in all." if len(flips) > 1 else ""
+    if new_index - old_index > 1:
+        gap = " It gave no result in between, so any of those steps may be the one."
+        return Finding(BisectVerdict.INCONCLUSIVE, detail + gap + again)
+    return Finding(BisectVerdict.CHANGED, detail + again, new.step_id)
+
+
+def _does(point: Point) -> str:
+    return "passes" if point.passed else "fails"
+
+
+def _when(point: Point) -> str:
+    return f"after step {point.step_id}" if point.step_id else "at the start"
