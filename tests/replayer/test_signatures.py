@@ -90,7 +90,7 @@ def printed_exceptions(output):
     names = set()
     for line in output.splitlines():
         name = line.removeprefix("E ").strip().partition(":")[0].rpartition(".")[2]
-        known = getattr(builtins, name, None)
+        known = pytest.fail.Exception if name == "Failed" else getattr(builtins, name, None)
         built_in = isinstance(known, type) and issubclass(known, BaseException)
         if (built_in and not issubclass(known, Warning)) or (
             name.isidentifier() and name.endswith(("Error", "Exception"))

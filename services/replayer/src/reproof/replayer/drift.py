@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from difflib import unified_diff
-from itertools import islice
+from itertools import groupby
 
 from reproof.replayer.programs import programs
 from reproof.replayer.trajectory import Step
@@ -11,11 +11,13 @@ from reproof.shared.text import printable
 
 MAX_DIFF_LINES = 40
 _MAX_DIFF_WIDTH = 200
+_RUN = 12
 # difflib can take cubic time, so it sees only this many lines from where the outputs part.
 _DIFF_WINDOW = 120
 
 # The file system decides their order.
 _LISTERS = {"find", "ls", "du", "tree", "grep", "egrep", "rg", "env", "printenv", "tar"}
+_FILTERS = {"cd", "pwd", "echo", "true", "head", "tail", "wc", "cut", "uniq", "awk", "sed"}
 _TRACEBACK = "Traceback (most recent call last):"
 _SANDBOX_CUT = re.compile(r"\[\D{0,20}[\d,]+ bytes (?:omitted|left out)\D{0,20}\]")
 # Python has drawn these under a traceback's lines since 3.11.
@@ -53,10 +55,11 @@ def drift(step: Step, replayed: str) -> str | None:
     was, now = _lines(step.output, names), _lines(replayed, names)
     if _agree(step, was, now):
         return None
-    # A buffered standard output lands before or after a traceback, as the terminal has it.
-    if _TRACEBACK in was or ("sort" not in names and not _LISTERS.isdisjoint(names)):
-        was, now = _in_order(was, names), _in_order(now, names)
-        if _agree(step, was, now) or (step.truncated and was and Counter(was) <= Counter(now)):
+    listing = not _LISTERS.isdisjoint(names) and set(names) <= _LISTERS | _FILTERS
+    if listing or _TRACEBACK in was:
+        in_order = sorted if listing else _tracebacks_last
+        was, now = in_order(was), in_order(now)
+        if was == now or (step.truncated and was and Counter(was) <= Counter(now)):
             return None
     return _diff(was, now)
 
@@ -77,10 +80,8 @@ def _lines(output: str, names: list[str]) -> list[str]:
     return [line.expandtabs() for line in lines]
 
 
-def _in_order(lines: list[str], names: list[str]) -> list[str]:
-    """Listings sorted; elsewhere tracebacks moved to the end, and all else left in its order."""
-    if not _LISTERS.isdisjoint(names):
-        return sorted(lines)
+def _tracebacks_last(lines: list[str]) -> list[str]:
+    """Standard output lands before a traceback on a terminal, and after it in a pipe."""
     plain: list[str] = []
     tracebacks: list[str] = []
     inside = False
@@ -96,7 +97,9 @@ def _agree(step: Step, was: list[str], now: list[str]) -> bool:
     start, end = _shared(was, now)
     if step.timed_out:
         # Either run may have got further, and the last line of either may be half written.
-        return start >= min(len(was), len(now)) - 1
+        ends = zip(was[start:], now[start:], strict=False)
+        one, other = sorted(next(ends, ("", "")), key=len)
+        return other.startswith(one) and next(ends, None) is None
     if step.truncated and start + end >= len(was) and len(now) > len(was):
         return bool(was)
     cut = next((at for at, line in enumerate(now) if _SANDBOX_CUT.fullmatch(line)), None)
@@ -116,8 +119,11 @@ def _diff(was: list[str], now: list[str]) -> str:
     skipped = max(start - 2, 0)
     window = slice(skipped, skipped + _DIFF_WINDOW)
     lines = list(unified_diff(was[window], now[window], "recorded", "replayed", n=2, lineterm=""))
-    shown = [_shown(line, skipped) for line in islice(lines, MAX_DIFF_LINES)]
-    if len(lines) > MAX_DIFF_LINES or max(len(was), len(now)) > skipped + _DIFF_WINDOW:
+    # A long run of removed lines must leave room for what replaced them.
+    runs = (list(run) for _, run in groupby(lines, key=lambda line: line[0]))
+    kept = [line for run in runs for line in (run if len(run) <= _RUN else [*run[:_RUN], "…"])]
+    shown = [_shown(line, skipped) for line in kept[:MAX_DIFF_LINES]]
+    if len(kept) > MAX_DIFF_LINES:
         shown.append("…")
     return "\n".join(shown) or "The recording kept no whole line of this output."
 

@@ -141,7 +141,8 @@ def stable_lines(output: str) -> list[str]:
 def _signs(lines: list[str]) -> Iterator[Sign]:
     place = None  # of the innermost frame, while a traceback awaits its exception
     for number, whole in enumerate(lines):
-        line = whole[:_MAX_LINE]
+        if not (line := whole[:_MAX_LINE]):
+            continue
         if frame := _FRAME.fullmatch(line):
             place = frame["place"]
         elif _IPYTHON_HEADING.fullmatch(line):
