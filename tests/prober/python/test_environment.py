@@ -1,5 +1,9 @@
 import pytest
 
+from reproof.prober.python.layout import needed_options
+from reproof.prober.trees import Tree
+from reproof.shared.archives import archive_of
+from reproof.shared.blobs import Blobs
 from tests.support.repositories import repository, write
 
 pytestmark = pytest.mark.xdist_group("bubblewrap")
@@ -60,5 +64,28 @@ def test_a_failed_install_is_inconclusive_with_the_installers_words(warm_reproof
     report = warm_reproof.json("probe", change, "--test=test_calc.py")
     (finding,) = report["findings"]
     assert (report["status"], finding["verdict"]) == ("completed", "inconclusive")
-    assert finding["detail"].startswith("The head could not be installed")
+    assert finding["detail"].startswith("The head's project could not be installed")
     assert "absent" in finding["detail"]
+
+
+def test_a_dependencys_new_release_is_not_blamed_on_the_change(warm_reproof, tmp_path):
+    # The set-up stands for time passing: the base can only find the older release.
+    base = {"requirements.txt": "six\n", "old": ""}
+    probe = "import six\ndef test_it(): assert six.__version__ == '1.16.0'\n"
+    repo = write(repository(tmp_path / "repo", base=base), {"old": None, "p.py": probe})
+    setup = "if [ -e old ]; then install-packages six==1.16.0; fi"
+    report = warm_reproof.json("probe", repo, "--test=p.py", "--setup", setup)
+    assert (report["findings"][0]["verdict"], report["notes"]) == ("not_reproduced", [])
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("setup.cfg", "[tool:pytest]\naddopts = -x\n  --asyncio-mode auto\nother = --ds=no\n"),
+        ("pyproject.toml", 'addopts = [\n  "--cov",\n  "--asyncio-mode=auto",\n]\n'),
+    ],
+)
+def test_only_the_addopts_that_tests_need_are_kept(tmp_path, name, text):
+    blobs = Blobs(tmp_path)
+    tree = Tree(blobs.put(archive_of({name: text.encode()})), blobs)
+    assert needed_options(tree) == ["--override-ini=asyncio_mode=auto"]

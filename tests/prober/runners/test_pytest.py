@@ -34,8 +34,16 @@ UNSETTLED = {
     "xfail": (on_head("1 / 0", "@pytest.mark.xfail(calc.answer() == 2, reason='')"), "expected"),
     "no_test": ("import calc\n", "no test ran"),
     "syntax": ("def test_it(:\n", "did not load: SyntaxError"),
-    "load": (on_head("pass", "assert calc.answer() == 1"), "did not load: assert 2 == 1"),
+    "load": (on_head("pass", "assert calc.answer() == 1"), "did not load: AssertionError: assert 2 == 1"),
     "absent_module": (on_head("import not_installed"), "No module named 'not_installed'"),
+    "wrapped": (
+        on_head("raise ImportError('install it') from ModuleNotFoundError(name='absent')"),
+        "lacks a module",
+    ),
+    "ignored_module": (on_head("from pkg import _version"), "lacks a module or a file"),
+    "ignored_file": (on_head("open('cache/table.csv')"), "lacks a module or a file"),
+    "lfs": (on_head("assert open('weights.bin').read() == 'real'"), "Git LFS pointer"),
+    "coroutine": ("async def test_it(): pass\n", "async def functions"),
     "fixture": (
         on_head("pass", "@pytest.fixture(autouse=True)\ndef it(): assert calc.answer() == 1"),
         "error in its set-up",
@@ -68,6 +76,7 @@ SETTLED = {
         b"def test_it(one): assert calc.answer() == one == sibling.ONE\r\n",
         "reproduced",
     ),
+    "absent_file": (on_head("open('never-there.csv')"), "reproduced"),
     "fresh": (
         "import os\ndef test_it(): os.mkdir('/tmp/once'); os.mkdir('/project/once')\n",
         "not_reproduced",
@@ -81,6 +90,14 @@ def findings(tmp_path_factory, warm_reproof):
     fixture = "import pytest\n@pytest.fixture\ndef {}(): return {}\n".format
     base = {
         "calc.py": "def answer(): return 1\n",
+        ".gitignore": "_version.py\ncache/\n",
+        "pkg/__init__.py": "",
+        "pkg/_version.py": "",
+        "cache/table.csv": "",
+        "weights.bin": "version https://git-lfs.example/spec/v1\n",
+        "src/email.py": "# the name of a standard module that pytest imports\n",
+        "lib/__init__.py": "",
+        "lib/pluggy.py": "# the name of a package that pytest imports\n",
         "pytest.ini": HOSTILE_SETTINGS,
         "tests/conftest.py": fixture("one", 1),
         "tests/sibling.py": "ONE = 1\n",

@@ -14,11 +14,14 @@ PROJECT = "/project"
 """Where each side's sandboxes have its tree. One path for both, so that it is no difference."""
 
 _MAX_TEXT_BYTES = 1 << 20
+_LFS_POINTER = b"version https://git-lfs"
 
 
 class Tree:
     def __init__(self, archive: Blob, blobs: Blobs) -> None:
         self.archive = archive
+        self.pointers: list[str] = []
+        """Git LFS files, of which the tree has only the pointers."""
         self._blobs = blobs
         self._entries: dict[str, tarfile.TarInfo] = {}
         self._digests: dict[str, tuple[bytes, int, str]] = {}
@@ -33,7 +36,10 @@ class Tree:
                     continue
                 if entry.issparse() or not (entry.isreg() or entry.issym()):
                     raise InputError(f"{entry.name[:200]!r} in a tree is not a plain file or link")
-                digest = hashlib.sha256(_content(tar, entry)).digest()
+                content = _content(tar, entry)
+                if content.startswith(_LFS_POINTER):
+                    self.pointers.append(str(path))
+                digest = hashlib.sha256(content).digest()
                 self._entries[str(path)] = entry
                 self._digests[str(path)] = digest, entry.mode, entry.linkname
 

@@ -53,7 +53,7 @@ class Trial:
             if restore:
                 self._restore(session, restore)
             session.write({path: task.blobs.get(self.finding.probe.content)}, PROJECT)
-            run = self.runner.run(session, side, path, task.request.timeout, seed)
+            run = self.runner.run(session, side, path, task.request, seed)
         self._runs.append((role, run))
         return run
 

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from reproof.prober.git.packing import committed, working_tree
+from reproof.prober.git.packing import committed, omitted, working_tree
 from reproof.prober.git.repository import Repository
-from reproof.prober.request import MAX_PROBE_BYTES, MAX_PROBES, Probe, Revision
+from reproof.prober.request import MAX_OMITTED, MAX_PROBE_BYTES, MAX_PROBES, Probe, Revision
 from reproof.prober.runners.choice import runner_for
 from reproof.shared.archives import store_archive
 from reproof.shared.blobs import Uploader
@@ -48,6 +48,7 @@ def upload_change(
             commit=None if head is None else head_commit,
         ),
         "tests": probes,
+        "omitted": [*map(printable, omitted(repository, [base_commit, head_commit])[:MAX_OMITTED])],
     }
 
 

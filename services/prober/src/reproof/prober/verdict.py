@@ -29,7 +29,7 @@ _PRECEDENCE = (
 )
 _UNSETTLED = {
     Status.SKIPPED: "was skipped or is expected to fail",
-    Status.ERROR: "had an error in its set-up, clean-up or imports",
+    Status.ERROR: "had an error in its set-up or clean-up, or lacks a module or a file",
 }
 
 

@@ -32,6 +32,8 @@ class Install:
     env: Mapping[str, str] = field(default_factory=dict)
     timeout: float = 1800
     """For each command."""
+    versions: Mapping[str, str] = field(default_factory=dict)
+    """If one of these Python packages is installed, it must be this version."""
 
 
 class InstallError(ReproofError):
@@ -68,7 +70,7 @@ def install(task: Task[RequestT], base: Environment, plan: Install, phase: str) 
         cached = snapshot is not None
         if snapshot is None:
             listing.unlink(missing_ok=True)
-            snapshot, packages = _build(task, base, plan, phase, key, pinned or "")
+            snapshot, packages = _build(task, base, plan, phase, key, _versions(pinned or ""))
             draft = listing.with_suffix(".draft")
             draft.write_text(packages, "utf-8")
             draft.replace(listing)
@@ -84,11 +86,18 @@ def install(task: Task[RequestT], base: Environment, plan: Install, phase: str) 
             cached=cached,
         )
     )
-    return Environment(snapshot, _hash([recipe, packages]))
+    return Environment(
+        snapshot, _hash([recipe, packages]), {**base.versions, **_versions(packages)}
+    )
 
 
 def _build(
-    task: Task[RequestT], base: Environment, plan: Install, phase: str, key: str, pinned: str
+    task: Task[RequestT],
+    base: Environment,
+    plan: Install,
+    phase: str,
+    key: str,
+    pins: dict[str, str],
 ) -> tuple[Snapshot, str]:
     with task.sandboxes.open(base, phase, network=bool(plan.commands)) as session:
         session.write({}, plan.cwd)
@@ -97,7 +106,7 @@ def _build(
         if not plan.commands:
             return session.snapshot(key), ""
         before = _packages(session, plan)
-        env = {**plan.env, **_pin(session, pinned)}
+        env = {**plan.env, **_pin(session, {**plan.versions, **pins})}
         for script in plan.commands:
             outcome = session.run(Command(script, plan.timeout, plan.cwd, env))
             if not outcome.succeeded:
@@ -112,11 +121,16 @@ def _packages(session: Session, plan: Install) -> set[str]:
     return {line for line in lines if line.startswith(("pypi ", "deb "))}
 
 
-def _pin(session: Session, packages: str) -> dict[str, str]:
-    pins = [line[5:] for line in packages.splitlines() if line.startswith("pypi ")]
-    if not pins:
+def _versions(packages: str) -> dict[str, str]:
+    pins = (line[5:].partition("==") for line in packages.splitlines() if line.startswith("pypi "))
+    return {name: version for name, _, version in pins}
+
+
+def _pin(session: Session, versions: Mapping[str, str]) -> dict[str, str]:
+    if not versions:
         return {}
-    session.write({_PINS_FILE: "\n".join(pins).encode()}, _PINS_FOLDER)
+    pins = "".join(f"{name}=={version}\n" for name, version in versions.items())
+    session.write({_PINS_FILE: pins.encode()}, _PINS_FOLDER)
     return dict.fromkeys(("PIP_CONSTRAINT", "UV_CONSTRAINT"), f"{_PINS_FOLDER}/{_PINS_FILE}")
 
 

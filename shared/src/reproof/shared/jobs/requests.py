@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from pathlib import PurePosixPath
 from typing import Annotated
 
 from pydantic import AfterValidator, Field
@@ -23,7 +24,15 @@ def _without_nul(text: str) -> str:
     return text
 
 
+def _inside(name: str) -> str:
+    path = PurePosixPath(name)
+    if path.is_absolute() or ".." in path.parts or not path.parts:
+        raise ValueError("must be a relative path that stays inside its folder")
+    return str(path)
+
+
 Line = Annotated[str, Field(min_length=1, max_length=4096), AfterValidator(_without_nul)]
+RelativePath = Annotated[Line, AfterValidator(_inside)]
 Budget = Annotated[float, Field(ge=0, le=MAX_BUDGET_USD)]
 Script = Annotated[str, Field(min_length=1, max_length=1 << 20), AfterValidator(_without_nul)]
 

@@ -5,7 +5,7 @@ import threading
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from reproof.shared.archives import archive_of
 from reproof.shared.blobs import Blob, Blobs
@@ -35,6 +35,8 @@ class Environment:
     snapshot: Snapshot
     recipe: str
     """Stands for all that went into it, and is the same on every host."""
+    versions: Mapping[str, str] = field(default_factory=dict)
+    """The Python packages that installs have added to the image."""
 
 
 class Sandboxes:

@@ -1,7 +1,7 @@
 """A commit or a working tree as an archive's members. Equal files pack to equal bytes."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -38,6 +38,16 @@ def working_tree(repository: Repository) -> Iterator[Member]:
         if not (isinstance(known, _Stored) and known.mode == _SUBMODULE):
             entries[name] = repository.root / name
     return _members(repository, entries)
+
+
+def omitted(repository: Repository, commits: Iterable[str]) -> list[str]:
+    """What a test would find in the checkout, and will not find in the archives."""
+    listed = (r for c in commits for r in repository.records("ls-tree", "-r", "--full-tree", c))
+    names = [record.partition("\t")[2] for record in listed if record.startswith(_SUBMODULE)]
+    if repository.has_working_tree:
+        ignored = ("--others", "--ignored", "--exclude-standard", "--directory")
+        names += sorted(repository.records("ls-files", *ignored), key=len)
+    return [*{name.rstrip("/"): None for name in names if "__pycache__" not in name}]
 
 
 def _members(repository: Repository, entries: Mapping[str, _Stored | Path]) -> Iterator[Member]:

@@ -18,6 +18,13 @@ _FILE_PATTERNS = (
     "requirements/{}.txt",
     "{}/requirements.txt",
 )
+_PYTEST_SETTINGS = ("pytest.toml", "pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg")
+_ADDOPTS = re.compile(r"^addopts *=(.*(?:\n[ \t].*)*)", re.MULTILINE)
+_NEEDED_OPTIONS = {
+    "--import-mode": "--import-mode={}",
+    "--asyncio-mode": "--override-ini=asyncio_mode={}",
+    "--ds": "--override-ini=DJANGO_SETTINGS_MODULE={}",
+}
 
 
 def is_packaged(tree: Tree) -> bool:
@@ -31,12 +38,26 @@ def is_packaged(tree: Tree) -> bool:
     return declared or "setup.py" in tree or bool(_table(settings, "tool", "poetry"))
 
 
-def import_roots(tree: Tree) -> list[str]:
-    """Folders to put on the path, for a project that no build back end puts there."""
+def import_roots(tree: Tree) -> tuple[list[str], str | None]:
+    """For a project that no build back end puts on the path: what goes first, and what goes last.
+
+    `src` goes last, as an editable install would put it, so that it shadows no standard module.
+    """
     if _has_back_end(tree) and is_packaged(tree):
-        return []
+        return [], None
     src_layout = "src/__init__.py" not in tree and any(name.startswith("src/") for name in tree)
-    return [f"{PROJECT}/src", PROJECT] if src_layout else [PROJECT]
+    return [PROJECT], f"{PROJECT}/src" if src_layout else None
+
+
+def needed_options(tree: Tree) -> list[str]:
+    """Those of the project's `addopts` that its tests need, in forms that need no plugin."""
+    texts = (tree.text(name) for name in _PYTEST_SETTINGS)
+    addopts = next((found[1] for text in texts if (found := _ADDOPTS.search(text))), "")
+    return [
+        form.format(value)
+        for flag, form in _NEEDED_OPTIONS.items()
+        for value in re.findall(rf"""{flag}[=\s"',]+([\w.]+)""", addopts)
+    ]
 
 
 def runtime_requirements(tree: Tree) -> list[list[str]]:

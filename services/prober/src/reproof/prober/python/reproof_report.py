@@ -19,7 +19,14 @@ from typing import Any
 import pytest
 
 _PROJECT = Path("/project")
-_ROOTS = (_PROJECT / "src", _PROJECT, _PROJECT / "lib")
+_ROOTS = [
+    root
+    for root in (_PROJECT / "src", _PROJECT, _PROJECT / "lib")
+    if root == _PROJECT or not (root / "__init__.py").exists()
+]
+# What the user's checkout has and this copy does not. A test that misses it has proved nothing.
+_LISTING = Path(__file__).with_name("lacking.json")
+_LACKING = json.loads(_LISTING.read_text()) if _LISTING.exists() else {}
 _SEVERITY = ("passed", "skipped", "failed", "error", "unfinished")
 # unittest runs these inside what pytest takes for the test's body.
 _FIXTURE_METHODS = {"setUp", "tearDown", "asyncSetUp", "asyncTearDown", "doCleanups"}
@@ -48,6 +55,15 @@ class Recorder:
         self.ended: set[str] = set()
         self.load_error: str | None = None
         self.interruption: str | None = None
+        self.pointers = {str(_PROJECT / name) for name in _LACKING.get("pointers", ())}
+        self.opened_pointer: str | None = None
+        if self.pointers:
+            sys.addaudithook(self.audit)
+
+    def audit(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "open" and not isinstance(arguments[0], int):
+            path = os.path.realpath(os.fsdecode(arguments[0]))
+            self.opened_pointer = path if path in self.pointers else self.opened_pointer
 
     def pytest_configure(self, config: pytest.Config) -> None:
         # A probe may use pytest's default names in a project that has chosen others.
@@ -73,6 +89,8 @@ class Recorder:
         error = call.excinfo.value if call.excinfo else None
         if report.when == "call" or not report.passed:
             result = _status(report, error), _describe(error) if error else ""
+            if result[0] == "failed" and self.opened_pointer:
+                result = "error", _brief(f"{self.opened_pointer} is only a Git LFS pointer here")
             earlier = self.results.get(item.nodeid, result)
             self.results[item.nodeid] = max(earlier, result, key=lambda r: _SEVERITY.index(r[0]))
         if report.when == "teardown":
@@ -114,10 +132,34 @@ def _status(report: pytest.TestReport, error: BaseException | None) -> str:
         return "passed"
     if error is None or report.when != "call":  # with no exception: a strict xfail that passed
         return "error"
-    if isinstance(error, ModuleNotFoundError) and not _sources(str(error.name).split(".")[0]):
+    if any(map(_is_lacking, _chain(error))) or "not natively supported" in _describe(error):
         return "error"
     frames = {frame.f_code.co_name for frame, _ in traceback.walk_tb(error.__traceback__)}
     return "error" if frames & _FIXTURE_METHODS else "failed"
+
+
+def _chain(error: BaseException | None) -> list[BaseException]:
+    chain: list[BaseException] = []
+    while error is not None and not any(error is seen for seen in chain):
+        chain.append(error)
+        error = error.__cause__ or error.__context__
+    return chain
+
+
+def _is_lacking(error: BaseException) -> bool:
+    """Whether it is for want of a package that is not installed or a file that was not copied."""
+    if isinstance(error, ModuleNotFoundError) and not _sources(str(error.name).split(".")[0]):
+        return True
+    if isinstance(error, ImportError):
+        member = re.findall(r"cannot import name '(\w+)'", str(error))
+        stem = "/".join([*str(error.name).split("."), *member])
+        wanted = [f"{root}/{stem}{end}" for root in _ROOTS for end in ("", ".py")]
+    elif isinstance(error, FileNotFoundError) and isinstance(error.filename, (str, bytes, Path)):
+        wanted = [os.path.realpath(os.fsdecode(error.filename))]
+    else:
+        return False
+    omitted = tuple(f"{_PROJECT}/{name}/" for name in _LACKING.get("omitted", ()))
+    return any(f"{path}/".startswith(omitted) for path in wanted)
 
 
 def _foreign_modules() -> Iterator[str]:

@@ -18,7 +18,7 @@ class Runner(Protocol):
     def place(self, probe: Probe, taken: Collection[str]) -> str:
         """The probe's path in both trees. Only its own place may be one that is taken."""
 
-    def run(self, session: Session, side: Side, path: str, timeout: float, seed: int) -> Run:
+    def run(self, session: Session, side: Side, path: str, request: ProbeRequest, seed: int) -> Run:
         """Run the file at `path`. Exit code 1 must mean that a test failed, and 0 that none did."""
 
     def is_support(self, path: str) -> bool:

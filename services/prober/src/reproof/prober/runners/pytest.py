@@ -1,5 +1,6 @@
 """Probes in Python. `python/reproof_report.py` is the half that runs in the sandbox."""
 
+import json
 import re
 import shlex
 from collections.abc import Collection
@@ -8,7 +9,7 @@ from pathlib import PurePosixPath
 from pydantic import ValidationError
 
 from reproof.prober.python.environment import ACTIVATED, TOOLS, prepare_sides
-from reproof.prober.python.layout import import_roots
+from reproof.prober.python.layout import import_roots, needed_options
 from reproof.prober.request import Probe, ProbeRequest
 from reproof.prober.runs import Run, RunReport
 from reproof.prober.sides import Side, Sides
@@ -47,19 +48,25 @@ class Pytest:
             stem += "_"
         return name
 
-    def run(self, session: Session, side: Side, path: str, timeout: float, seed: int) -> Run:
-        roots = ":".join([f"{TOOLS}/plugins", *import_roots(side.tree)])
+    def run(self, session: Session, side: Side, path: str, request: ProbeRequest, seed: int) -> Run:
+        lacking = {"omitted": request.omitted, "pointers": side.tree.pointers}
+        if any(lacking.values()):
+            session.write({"lacking.json": json.dumps(lacking).encode()}, f"{TOOLS}/plugins")
+        first, last = import_roots(side.tree)
+        roots = ":".join([f"{TOOLS}/plugins", *first])
         options = [
             *("-p", "reproof_report", f"--reproof-report={_REPORT}", f"--rootdir={PROJECT}"),
             *("-p", "no:randomly", "-q", "--tb=short", "--disable-warnings"),
             *(f"--override-ini={override}" for override in _OVERRIDES),
+            *needed_options(side.tree),
         ]
         script = (
+            f'(cd "$VIRTUAL_ENV"/lib/*/site-packages && echo {last or ""} > reproof.pth)\n'
             f'export PYTHONPATH={roots}"${{PYTHONPATH:+:$PYTHONPATH}}"\n'
             f"python -m pytest {shlex.join([*options, f'./{path}'])}"
         )
         env = {**ACTIVATED, "PYTHONHASHSEED": str(seed)}
-        outcome = session.run(Command(script, timeout, PROJECT, env))
+        outcome = session.run(Command(script, request.timeout, PROJECT, env))
         return Run(outcome, None if outcome.limit else _read_report(session))
 
     def is_support(self, path: str) -> bool:
