@@ -1,4 +1,5 @@
 import json
+import re
 import signal
 
 import pytest
@@ -63,6 +64,19 @@ def test_another_process_can_cancel_a_job(reproof, tmp_path):
     with reproof.started("reproduce", study(tmp_path / "endless", "sleep infinity")) as process:
         assert reproof.json("cancel", running_job(process))["status"] == "cancelled"
         assert process.wait(30) == 1
+
+
+def test_a_stopping_server_says_what_it_waits_for_and_leaves_when_told_again(reproof, tmp_path):
+    with reproof.using(REPROOF_TOKEN="token").started("serve", "--port", 0) as gateway:
+        url = eventually(lambda: re.search(r"http://\S+", gateway.output()), "its address")[0]
+        user = reproof.using(REPROOF_TOKEN="token", REPROOF_GATEWAY_URL=url)
+        user.run("reproduce", study(tmp_path / "endless", "sleep infinity"), "--detach")
+        eventually(lambda: "attempt 1" in gateway.output(), "the task")
+
+        gateway.terminate()
+        eventually(lambda: "interrupt again" in gateway.output(), "the notice")
+        gateway.terminate()
+        assert gateway.wait(30) == 130
 
 
 def test_a_detached_job_runs_on_with_no_server(reproof):

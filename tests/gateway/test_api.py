@@ -104,7 +104,7 @@ def test_a_request_cannot_name_an_image_of_the_host(api, norris, image):
         ({"kind": "other"}, "other"),
         ({"study": "/srv/study"}, "study"),
         ({"study": "sha256:" + "0" * 64}, "has not been uploaded"),
-        ({"metrics_file": "../metrics.json"}, "inside the study"),
+        ({"metrics_file": "../metrics.json"}, "stays inside"),
         ({"title": "nul\0"}, "NUL"),
         ({"title": "\ud800"}, "title"),
         ({"rtol": float("nan")}, "rtol"),

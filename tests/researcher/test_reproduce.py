@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from tests.support.studies import NORRIS, altered_norris, study, writes
@@ -29,6 +31,16 @@ def test_the_claimed_results_cannot_be_reached_even_by_a_link(warm_reproof, tmp_
     assert "notes.txt" not in report["output"]
 
 
+def test_a_product_older_than_its_source_is_still_older_in_the_sandbox(deployment, tmp_path):
+    rebuilds = f"if [ code/source -nt data/product ]; then {writes(answer=41)}; fi"
+    folder = study(tmp_path, f"{writes(answer=42)}; {rebuilds}")
+    for seconds, name in enumerate(("data/product", "code/source"), 1_700_000_000):
+        (folder / name).touch()
+        os.utime(folder / name, (seconds, seconds))
+    report = deployment.json("reproduce", folder, "--image", deployment.image, status=1)
+    assert report["verdict"] == "mismatch"
+
+
 def test_metrics_written_by_the_setup_do_not_count(warm_reproof, tmp_path):
     setup = f"mkdir results && {writes(answer=42)}"
     report = warm_reproof.json("reproduce", study(tmp_path, "true"), "--setup", setup, status=1)
@@ -42,7 +54,10 @@ def test_a_metrics_file_under_data_is_not_copied_and_flags_name_the_rest(warm_re
     flags = ["--metrics", "data/m.json", "--command", command, "--env", "N=43"]
 
     assert warm_reproof.json("reproduce", folder, *flags, status=1)["verdict"] == "mismatch"
-    assert warm_reproof.json("reproduce", folder, *flags, "--rtol", 0.1)["verdict"] == "reproduced"
+    shown = warm_reproof.run("reproduce", folder, *flags, "--rtol", 0.1).stdout
+    assert shown.startswith("reproduced")
+    assert "0.1 relative" in shown
+    assert command in shown
 
 
 def test_nan_and_missing_metrics_are_mismatches_in_strict_json(warm_reproof, tmp_path):

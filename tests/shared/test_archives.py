@@ -18,9 +18,9 @@ def folder(tmp_path):
     return folder
 
 
-def test_equal_content_packs_to_one_blob_whatever_its_times(folder, tmp_path):
+def test_an_unchanged_folder_packs_to_the_same_blob(folder, tmp_path):
     first = store_archive(walk(folder), Blobs(tmp_path))
-    os.utime(folder / "run.sh", (1, 1))
+    os.utime(folder / "empty", (1, 1))
     assert store_archive(walk(folder), Blobs(tmp_path)) == first
 
 

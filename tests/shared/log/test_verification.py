@@ -59,6 +59,9 @@ def test_a_removed_last_event_is_noticed_through_the_head(board, blob):
     sql(board, "DELETE FROM events WHERE position = 5")
     assert "ends at 4" in str(problems(board)[0])
 
+    sql(board, "DELETE FROM head")
+    assert "the head is missing" in str(problems(board)[0])
+
 
 def test_a_changed_or_missing_blob_is_named_with_its_event(board, blob):
     board.blobs.path(blob).write_bytes(b"Evidence")

@@ -1,4 +1,4 @@
-"""Folders as tar blobs. Equal content packs to equal bytes, so it is stored and installed once."""
+"""Folders as tar blobs. The same files pack to the same bytes, to be stored and installed once."""
 
 import io
 import os
@@ -6,7 +6,7 @@ import stat
 import tarfile
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO
 
@@ -14,7 +14,7 @@ from reproof.shared.blobs import MAX_BLOB_BYTES, Blob, Uploader
 from reproof.shared.errors import InputError
 
 MAX_MEMBERS = 500_000
-# One fixed time for every file: 2000-01-01, since zip (and so a wheel) has no date before 1980.
+# For what has no time of its own: 2000-01-01, since zip (and so a wheel) has no date before 1980.
 _MODIFIED = 946_684_800
 
 
@@ -23,6 +23,7 @@ class File:
     name: str
     content: bytes | Path
     executable: bool = False
+    modified: float = _MODIFIED
 
 
 @dataclass(frozen=True)
@@ -52,12 +53,17 @@ def member(path: Path, name: str) -> Member | None:
 
 
 def walk(folder: Path, prefix: str = "") -> Iterator[Member]:
-    """All that a folder holds, in name order, except bytecode: it could outvote its source."""
+    """All that a folder holds, in name order, except bytecode: it could outvote its source.
+
+    Files keep their times, without which `make` would take a stale product for a fresh one.
+    """
     pending = [(folder, prefix)]
     while pending:
         parent, parent_name = pending.pop()
         for path in sorted(parent.iterdir()):
             if path.name != "__pycache__" and (found := member(path, parent_name + path.name)):
+                if isinstance(found, File):
+                    found = replace(found, modified=max(path.lstat().st_mtime, _MODIFIED))
                 yield found
                 if isinstance(found, Folder):
                     pending.append((path, f"{found.name}/"))
@@ -82,7 +88,7 @@ def archive_of(files: Mapping[str, bytes]) -> IO[bytes]:
 
 
 def _pack(members: Iterable[Member], file: IO[bytes]) -> None:
-    with tarfile.open(fileobj=file, mode="w", format=tarfile.GNU_FORMAT) as tar:
+    with tarfile.open(fileobj=file, mode="w", format=tarfile.PAX_FORMAT) as tar:
         for count, entry in enumerate(members, 1):
             if count > MAX_MEMBERS:
                 raise InputError(f"a folder holds more than the limit of {MAX_MEMBERS:,} files")
@@ -103,6 +109,7 @@ def _add_file(tar: tarfile.TarFile, info: tarfile.TarInfo, entry: File) -> None:
     content = entry.content
     with io.BytesIO(content) if isinstance(content, bytes) else content.open("rb") as source:
         info.size = source.seek(0, os.SEEK_END)
+        info.mtime = entry.modified
         info.mode = 0o755 if entry.executable else 0o644
         if tar.offset + info.size > MAX_BLOB_BYTES:
             limit = MAX_BLOB_BYTES >> 30

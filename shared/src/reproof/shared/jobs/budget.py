@@ -37,19 +37,6 @@ def reserve(lease: Lease, reservation: ModelCallReserved) -> None:
         time.sleep(_WAIT_SECONDS)
 
 
-def budget_usd(lease: Lease) -> float:
-    """The job's budget now, which a resume may have raised."""
-    with lease.log.database.reading() as connection:
-        return _budget(connection, lease.id.job_id) / MICRO
-
-
-def spent_usd(lease: Lease, task: str | None = None) -> float:
-    """By the job or one of its tasks, in all attempts. An unsettled call counts in full."""
-    conditions = [] if task is None else [model_calls.c.task == task]
-    with lease.log.database.reading() as connection:
-        return _charged(connection, lease.id.job_id, *conditions) / MICRO
-
-
 _IN_FLIGHT = and_(
     ~model_calls.c.settled,
     select(tasks.c.task)

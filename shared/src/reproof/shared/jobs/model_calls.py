@@ -20,7 +20,7 @@ from reproof.shared.jobs.tables import model_calls
 from reproof.shared.log.database import DatabaseError
 from reproof.shared.log.events import canonical
 from reproof.shared.model.messages import ModelError, Prompt, Reply, Usage
-from reproof.shared.model.prices import MICRO, Price
+from reproof.shared.model.prices import Price
 from reproof.shared.model.tokens import Exchange, most_tokens
 from reproof.shared.settings import Settings
 from reproof.shared.text import without_surrogates
@@ -42,29 +42,15 @@ class ModelCalls:
         self._ordinals: Counter[str] = Counter()
         self._last: dict[str, Exchange] = {}
 
-    def ask(self, phase: str, prompt: Prompt, model: str | None = None) -> Reply:
+    def ask(self, phase: str, prompt: Prompt) -> Reply:
         """The phase's next reply: from the log if an earlier attempt got it, else from the model.
 
         Raises `ModelError` or `BudgetExceededError`.
         """
         self._ordinals[phase] += 1
-        reply = self._recorded(phase, self._ordinals[phase]) or self._fresh(phase, prompt, model)
+        reply = self._recorded(phase, self._ordinals[phase]) or self._fresh(phase, prompt)
         self._last[phase] = Exchange(replace(prompt, messages=tuple(prompt.messages)), reply.usage)
         return reply
-
-    def is_recorded(self, phase: str) -> bool:
-        """Whether the phase's next `ask` will cost nothing."""
-        return self._recorded(phase, self._ordinals[phase] + 1) is not None
-
-    def most_usd(self, phase: str, prompt: Prompt, model: str | None = None) -> float:
-        """What asking would reserve."""
-        price = Price(self._named(model), self._settings.model_prices)
-        return price.of(most_tokens(prompt, self._last.get(phase))) / MICRO
-
-    def _named(self, model: str | None) -> str:
-        if not (name := model or self.name):
-            raise InputError("this needs a model; name one with --model or REPROOF_MODEL")
-        return name
 
     def _recorded(self, phase: str, ordinal: int) -> Reply | None:
         job_id, task = self._lease.id
@@ -79,10 +65,11 @@ class ModelCalls:
         usage = Usage.model_validate(stored["usage"]) if stored["usage"] else None
         return Reply(stored["content"], stored["stop_reason"], usage)
 
-    def _fresh(self, phase: str, prompt: Prompt, model: str | None) -> Reply:
+    def _fresh(self, phase: str, prompt: Prompt) -> Reply:
         from reproof.shared.model import client  # the anthropic package is slow to import
 
-        name = self._named(model)
+        if (name := self.name) is None:
+            raise InputError("this needs a model; name one with --model or REPROOF_MODEL")
         client.api_key()
         price = Price(name, self._settings.model_prices)
         parameters = without_surrogates(client.parameters(name, prompt))

@@ -1,6 +1,7 @@
 """The embedded mode's queues: threads of this process, under the same leases as Celery."""
 
 import logging
+import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -8,6 +9,8 @@ from reproof.shared.jobs.leases import TaskId
 from reproof.shared.jobs.worker import Worker
 
 logger = logging.getLogger(__name__)
+
+_QUIET_SECONDS = 2
 
 
 class Pool:
@@ -30,7 +33,16 @@ class Pool:
 
     def close(self) -> None:
         """Waits for the running tasks. The rest stay in the log for the next dispatcher."""
-        self._threads.shutdown(cancel_futures=True)
+        message = "waiting for running tasks; interrupt again to leave them to be retried"
+        notice = threading.Timer(_QUIET_SECONDS, logger.warning, [message])
+        notice.start()
+        try:
+            self._threads.shutdown(cancel_futures=True)
+        except KeyboardInterrupt:
+            # An ordinary exit would wait for the threads. Sandboxes die with this process.
+            os._exit(130)
+        finally:
+            notice.cancel()
 
     def _work(self, task_id: TaskId) -> None:
         with self._lock:

@@ -39,7 +39,10 @@ class Verification(Value):
 
 
 def verify(database: Database, blobs: Blobs | None) -> Verification:
-    """Safe beside writers: it checks the log as it stood at the start. Blobs only if given."""
+    """Safe beside writers: it checks the log as it stood at the start.
+
+    With no blobs it is the check before a rebuild, which can do without the head too.
+    """
     walk = _Walk(blobs)
     problems: list[Problem] = []
     with database.reading() as connection:
@@ -49,6 +52,11 @@ def verify(database: Database, blobs: Blobs | None) -> Verification:
             if len(problems) >= MAX_PROBLEMS:
                 break
         else:
+            if recorded is None and blobs is not None:
+                message = (
+                    "the head is missing, so later events may be too; `audit rebuild` makes one"
+                )
+                problems.append(Problem(position=last, message=message))
             if recorded and recorded != walk.head:
                 message = f"the head does not match the log, which ends at {walk.head.position}"
                 problems.append(Problem(position=recorded.position, message=message))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from reproof.researcher.reproduction.report import Metric, ReproduceReport
 from reproof.researcher.reproduction.verdict import Verdict
-from reproof.shared.document import Badge, Block, Heading, Listing, Paragraph, Table, Tone
+from reproof.shared.document import Badge, Block, Facts, Heading, Listing, Paragraph, Table, Tone
 
 _TONES = {Verdict.REPRODUCED: Tone.GOOD, Verdict.MISMATCH: Tone.BAD, Verdict.FAILED: Tone.BAD}
 _MAX_ROWS = 50
@@ -23,6 +23,13 @@ def describe(report: ReproduceReport) -> Iterator[Block]:
         yield Paragraph(f"Written but not claimed: {_brief(', '.join(report.unclaimed))}")
     if report.verdict is Verdict.FAILED and report.output:
         yield Listing("The end of the output", report.output)
+    yield Facts(
+        [
+            *(("Set-up", _brief(command)) for command in report.setup),
+            ("Command", _brief(report.command)),
+            ("Tolerance", f"{report.rtol:g} relative, or {report.atol:g} absolute"),
+        ]
+    )
     if report.verdict is Verdict.REPRODUCED:
         yield Paragraph("The code gives these numbers. That does not show that they are correct.")
 

@@ -6,7 +6,7 @@ from pydantic import JsonValue
 
 from reproof.researcher.reproduction.events import ReproductionJudged
 from reproof.researcher.reproduction.metrics import parse_metrics, reportable
-from reproof.researcher.reproduction.request import ReproduceRequest
+from reproof.researcher.reproduction.request import SCRIPT, ReproduceRequest
 from reproof.researcher.reproduction.verdict import Verdict
 from reproof.shared.blobs import Blobs
 from reproof.shared.jobs.reports import Report
@@ -32,6 +32,10 @@ class ReproduceReport(Report):
     unclaimed: tuple[str, ...]
     """Metrics that the run wrote and the study does not claim. They affect no verdict."""
     output: str
+    command: str
+    setup: tuple[str, ...]
+    rtol: float
+    atol: float
 
     @property
     def passed(self) -> bool:
@@ -64,4 +68,8 @@ def project(
         ),
         unclaimed=tuple(reportable(key) for key in produced if key not in claimed),
         output=tail(blobs.text(judged.output)) if judged else "",
+        command=request.command or SCRIPT,
+        setup=request.setup,
+        rtol=request.rtol,
+        atol=request.atol,
     )

@@ -1,16 +1,16 @@
 """A reproduction's request, and how a study's folder becomes one."""
 
 from collections.abc import Iterator
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Literal
 
-from pydantic import Field, field_validator
+from pydantic import Field
 
 from reproof.researcher.reproduction.metrics import MAX_METRICS_BYTES, parse_metrics
 from reproof.shared.archives import Folder, Member, store_archive, walk
 from reproof.shared.blobs import Blob, Uploader
 from reproof.shared.errors import InputError
-from reproof.shared.jobs.requests import Line, Request, Script
+from reproof.shared.jobs.requests import RelativePath, Request, Script
 from reproof.shared.text import read_input
 
 SCRIPT = "code/reproduce.sh"
@@ -23,18 +23,12 @@ class ReproduceRequest(Request):
     study: Blob = Field(description="A tar of `code/` and `data/`.")
     claimed: Blob = Field(description="The metrics file that the study claims.")
     command: Script | None = Field(None, description=f"In place of `{SCRIPT}`.")
-    metrics_file: Line = Field(METRICS_FILE, description="Where the command writes its metrics.")
+    metrics_file: RelativePath = Field(
+        METRICS_FILE, description="Where the command writes its metrics."
+    )
     rtol: float = Field(1e-6, ge=0)
     atol: float = Field(1e-9, ge=0)
     timeout: float = Field(MAX_SECONDS, gt=0, le=MAX_SECONDS)
-
-    @field_validator("metrics_file")
-    @classmethod
-    def _inside_the_study(cls, name: str) -> str:
-        path = PurePosixPath(name)
-        if path.is_absolute() or ".." in path.parts or not path.parts:
-            raise ValueError("must be a relative path inside the study's folder")
-        return str(path)
 
 
 def upload_study(
