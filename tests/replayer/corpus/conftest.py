@@ -1,0 +1,3 @@
+from tests.support.corpora import command
+
+__all__ = ["command"]

@@ -1,0 +1,51 @@
+"""The labels, checks and image map files."""
+
+import json
+
+import pytest
+
+from reproof.replayer.corpus.checks import read_checks
+from reproof.replayer.corpus.image_map import read_image_map
+from reproof.replayer.corpus.labels import Label, read_labels
+from reproof.shared.errors import InputError
+from tests.support.corpora import write_json
+
+
+def labelled(*steps):
+    return {"traj_id": "a", "incorrect_stages": [{"incorrect_step_ids": list(steps)}]}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_labels_are_read_as_people_save_them(tmp_path, encoding):
+    rows = [labelled("7", 3.0), labelled(3, 5) | {"traj_id": " a "}, {"traj_id": 12}]
+    text = "\n" + json.dumps(rows, indent=1) + "\n\n"
+    (tmp_path / "labels").write_text(text, encoding, newline="\r\n")
+
+    assert read_labels(tmp_path / "labels") == {"a": Label((3, 5, 7)), "12": Label(())}
+
+
+@pytest.mark.parametrize(
+    ("read", "document", "message"),
+    [
+        (read_labels, {"a": [1]}, "is not a JSON array of labels"),
+        (read_labels, [labelled(1), "b"], "entry 2 is not a JSON object"),
+        (read_labels, [{"incorrect_stages": []}], "entry 1: traj_id: Field required"),
+        (read_labels, [labelled(1.5)], "incorrect_step_ids.0: Input should be a valid integer"),
+        (read_labels, [labelled(True)], "must be a step's number"),
+        (read_labels, [{"traj_id": "a", "stages": []}], "has the key incorrect_stages"),
+        (read_checks, ["pytest"], "is not a JSON object of checks"),
+        (read_checks, {"a": " "}, "at 'a': command: must not be blank"),
+        (read_checks, {"a": {"command": "x", "file": {}}}, "file: Extra inputs"),
+        (read_checks, {"a": {"command": "x", "files": {"t": "absent"}}}, "absent is not a file"),
+        (read_checks, {"a": {"command": "x", "files": {"../t": "."}}}, "under the working"),
+        (read_image_map, [], "is not a JSON object of images"),
+        (read_image_map, {"a": "host"}, "registry images only"),
+        (read_image_map, {"a": "dir:/"}, "registry images only"),
+        (read_image_map, {"a": "b c"}, "is not a registry reference"),
+        (read_image_map, {"a": "b*"}, "a key may have one"),
+        (read_image_map, {"a": None}, "both sides must be names"),
+    ],
+)
+def test_a_bad_file_is_refused_with_the_place_and_the_cause(tmp_path, read, document, message):
+    with pytest.raises(InputError, match=message):
+        read(write_json(tmp_path / "file.json", document))
