@@ -18,10 +18,15 @@ def labelled(*steps):
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_labels_are_read_as_people_save_them(tmp_path, encoding):
     rows = [labelled("7", 3.0), labelled(3, 5) | {"traj_id": " a "}, {"traj_id": 12}]
+    rows.append({"traj_id": "cafe\u0301", "step_count": "N/A"})
     text = "\n" + json.dumps(rows, indent=1) + "\n\n"
     (tmp_path / "labels").write_text(text, encoding, newline="\r\n")
 
-    assert read_labels(tmp_path / "labels") == {"a": Label((3, 5, 7)), "12": Label(())}
+    assert read_labels(tmp_path / "labels") == {
+        "a": Label((3, 5, 7)),
+        "12": Label(()),
+        "caf\u00e9": Label(()),
+    }
 
 
 @pytest.mark.parametrize(

@@ -51,10 +51,11 @@ def test_a_step_out_of_range_in_a_lone_file_is_one_line_and_no_job(reproof, tmp_
     assert "replay" not in reproof.run("jobs", "--json").stdout
 
 
-def test_a_name_that_is_not_utf_8_is_still_a_case(command, tmp_path):
+def test_a_name_that_is_no_text_is_still_a_case(command, tmp_path):
     write_run(tmp_path / "runs" / os.fsdecode(b"caf\xe9\n.json"))
+    write_run(tmp_path / "runs/\x1b[0m.json", image="\x1b[0m")
 
-    assert command.listed("runs")["cases"][0]["id"] == "caf\ufffd "
+    assert [case["id"] for case in command.listed("runs")["cases"]] == ["\ufffd", "caf\ufffd "]
 
 
 def test_a_request_that_skipped_enumeration_still_gets_a_row_for_each_case(command, tmp_path):

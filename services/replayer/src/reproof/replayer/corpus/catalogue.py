@@ -66,7 +66,7 @@ class Catalogue:
 
     def _wanted(self) -> list[tuple[Entry, Label | None]]:
         listed = list(self._listed())
-        part = (self.case_filter or "").casefold()
+        part = line(self.case_filter).casefold() if self.case_filter else ""
         wanted = [(entry, label) for entry, label in listed if part in entry.id.casefold()]
         self.filtered_out = len(listed) - len(wanted)
         if not wanted:

@@ -6,6 +6,7 @@ from pathlib import Path, PurePosixPath
 
 from pydantic import ValidationError
 
+from reproof.replayer.corpus.exclusions import line
 from reproof.replayer.corpus.layout import Entry
 from reproof.replayer.request import Check, ShellCommand
 from reproof.shared.archives import File, Member, store_archive, walk
@@ -48,7 +49,7 @@ def read_checks(path: Path) -> dict[str, LocalCheck]:
         shape = '{"ID": {"command": CMD, "files": {"PATH IN THE SANDBOX": "PATH HERE"}}}'
         raise InputError(f"{path} is not a JSON object of checks, {shape}")
     return {
-        key.strip(): _check(value, path.parent, f"{path}, at {key[:200]!r}")
+        line(key.strip()): _check(value, path.parent, f"{path}, at {key[:200]!r}")
         for key, value in document.items()
     }
 

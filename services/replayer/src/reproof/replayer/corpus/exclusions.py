@@ -1,5 +1,6 @@
 """What enumeration leaves out, and why. Nothing is dropped without one of these rows."""
 
+import unicodedata
 from enum import StrEnum
 from typing import Annotated
 
@@ -58,5 +59,8 @@ class Narrowing(Value):
 
 
 def line(text: str) -> str:
-    """A name or a message from a file, as a request can hold it."""
-    return printable(text).replace("\n", " ")[:1000]
+    """A name or a message from a file, as a request can hold it.
+
+    Accents are composed, since some file systems give names in another form than editors save.
+    """
+    return unicodedata.normalize("NFC", printable(text)).replace("\n", " ")[:1000] or "\ufffd"

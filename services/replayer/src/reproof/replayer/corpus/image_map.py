@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from reproof.replayer.corpus.exclusions import line
 from reproof.shared.errors import InputError
 from reproof.shared.jobs.sandboxes import is_local_image
 from reproof.shared.sandbox.images.reference import parse_reference
@@ -35,8 +36,8 @@ def read_image_map(path: Path) -> ImageMap:
         raise InputError(f'{path} is not a JSON object of images, {{"RECORDED OR ID": "IMAGE"}}')
     exact, patterns = {}, []
     for key, value in document.items():
-        source, place = key.strip(), f"{path}, at {key[:200]!r}"
-        if not source or not isinstance(value, str):
+        source, place = line(key.strip()), f"{path}, at {key[:200]!r}"
+        if not key.strip() or not isinstance(value, str):
             raise InputError(f"{place}: both sides must be names")
         image = value.strip()
         if not image.count("*") <= source.count("*") <= 1:

@@ -45,7 +45,7 @@ class _Row(BaseModel):
     model_config = ConfigDict(coerce_numbers_to_str=True, str_strip_whitespace=True)
 
     traj_id: str = Field(min_length=1)
-    step_count: _Number | None = None
+    step_count: object = None
     incorrect_stages: list[_Stage] | None = None
 
 
@@ -66,7 +66,9 @@ def read_labels(path: Path) -> dict[str, Label]:
         name = line(row.traj_id)
         earlier = labels.get(name, Label(()))
         steps = {k for stage in row.incorrect_stages or () for k in stage.incorrect_step_ids or ()}
-        count = row.step_count or earlier.step_count
+        # The count serves only a warning, so one that is no number is not worth a refusal.
+        counted = re.fullmatch(r"([0-9]{1,9})(\.0)?", str(row.step_count))
+        count = int(counted[1]) if counted else earlier.step_count
         labels[name] = Label(tuple(sorted({*steps, *earlier.steps})), count)
     return labels
 

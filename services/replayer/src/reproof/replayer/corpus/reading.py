@@ -87,6 +87,12 @@ def open_entry(entry: Entry, staging: Staging, *, alone: bool) -> Opened | Exclu
         if alone:
             raise
         return entry.excluded(Exclusion.UNREADABLE, str(error))
+    except Exception as error:
+        if alone:
+            raise
+        # A shape that no reader foresaw must not stop the batch either.
+        detail = f"{path} hit a bug in Reproof: {type(error).__name__}: {error}"
+        return entry.excluded(Exclusion.UNREADABLE, detail)
     opened = Opened(entry, trajectory, {"file": content})
     if not alone and (imageless := without_image(opened, staging)):
         return imageless
