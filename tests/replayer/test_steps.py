@@ -1,5 +1,6 @@
 import json
 
+from tests.support.recordings import claude_code
 from tests.support.trajectories import traceback, write_trajectory
 
 
@@ -17,3 +18,14 @@ def test_steps_gives_one_json_document_a_file(reproof, tmp_path):
         {"id": "a", "image": None, "steps": [step], **common},
         {"id": "B.v2", "image": "debian", "steps": [], **common},
     ]
+
+
+def test_the_table_says_why_a_step_cannot_be_replayed_and_shows_any_text(reproof, tmp_path):
+    path = tmp_path / "a.json"
+    calls = [("WebSearch", {}), ("Bash", {"command": "echo \ud800\x1b[2J[bold]"})]
+    path.write_text(json.dumps(claude_code(*calls)))
+
+    shown = reproof.run("steps", path).stdout
+
+    assert "it used the network" in shown
+    assert "echo \ufffd[bold]" in shown

@@ -84,9 +84,10 @@ def test_a_log_that_is_cut_anywhere_in_its_last_line_keeps_the_earlier_steps():
         assert (len(run.steps), run.unexecuted) == (1, (3,))
 
 
-def test_a_log_reads_the_same_with_a_bom_crlf_blank_lines_and_a_warning_first():
+@pytest.mark.parametrize("end", [b"\r\n", b"\r"])
+def test_a_log_reads_the_same_with_a_bom_any_line_end_blank_lines_and_a_warning_first(end):
     plain = json_lines(claude_code(LS))
-    saved = b"\xef\xbb\xbfWarning: old\r\n" + plain.replace(b"\n", b"\r\n\r\n")
+    saved = b"\xef\xbb\xbfWarning: old" + end + plain.replace(b"\n", end * 2)
 
     assert parse_trajectory(saved, "a.jsonl") == parse_trajectory(plain, "a.jsonl")
 

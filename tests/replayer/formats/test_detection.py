@@ -45,11 +45,12 @@ JUNK = st.recursive(
 
 def test_every_real_file_is_recognised_without_its_name():
     for path in real_trajectories():
-        run = parse_trajectory(path.read_bytes(), "anything")
+        content = path.read_bytes()
+        run = parse_trajectory(content, "anything")
 
         assert path.parent.name.replace("-v", "-").startswith(run.format)
         assert path.suffix in SUFFIXES
-        assert run.steps or run.unexecuted
+        assert bool(run.steps) == (b'"assistant"' in content or "mini" not in run.format)
         assert not any(step.unreplayable for step in run.steps)
 
 

@@ -207,7 +207,7 @@ def test_openhands_editor_creates_replaces_inserts_and_undoes(folder):
         editor("create", "File created successfully at: a", file_text="one\r\n\ttwo\r\n"),
         editor("str_replace", old_str=" one ", new_str=" 1 "),
         editor("insert", f"{EDITED}\n     1\t1\n     2\tx\n", insert_line=1, new_str="x\ny"),
-        editor("insert", insert_line=0, new_str="taken\nback"),
+        editor("insert", insert_line=0.0, new_str="taken\nback"),
         editor("undo_edit", "Last edit to a undone successfully."),
         editor("create", "ERROR:\nFile already exists at: a.", file_text="refused"),
     )

@@ -17,8 +17,8 @@ STEPS = [
     {"step_id": 1, "action": "one", "observation": observation_1(2, "bad\n")},
     {"step_id": 2, "action": "a", "observation": "No."},
     {"step_id": 3, "action": "c", "observation": "Please always provide EXACTLY ONE action."},
-    {"step_id": 7, "action": "two", "observation": None},
-    {"step_id": 8, "action": SUBMIT, "observation": None},
+    {"step_id": "7", "action": "two", "observation": None},
+    {"step_id": 8.0, "action": SUBMIT, "observation": None},
 ]
 
 

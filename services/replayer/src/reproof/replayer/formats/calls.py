@@ -34,7 +34,7 @@ class Call:
         raise ReplayError(f"its {name} is missing or is not text")
 
     def number(self, name: str) -> int:
-        value = str(self.arguments.get(name))
+        value = str(self.arguments.get(name)).removesuffix(".0")
         if value.isascii() and value.isdigit() and len(value) < 10:
             return int(value)
         raise ReplayError(f"its {name} is not a line number")

@@ -34,7 +34,8 @@ def _lines(content: bytes, name: str) -> list[tuple[int, str]]:
         # The cut can go through a character.
         text = decode(content[: content.rfind(b"\n") + 1], name) + "{"
     # Not splitlines: JSON strings may hold U+2028 as it is.
-    return [(at, line.rstrip()) for at, line in enumerate(text.split("\n"), 1) if line.strip()]
+    lines = text.split("\n" if "\n" in text else "\r")
+    return [(at, line.rstrip()) for at, line in enumerate(lines, 1) if line.strip()]
 
 
 def _is_record(line: str) -> bool:

@@ -7,6 +7,7 @@ import re
 from dataclasses import replace
 from typing import Any
 
+from reproof.replayer.formats.calls import mapping
 from reproof.replayer.formats.mini_swe_agent_1 import DECLINED, ended
 from reproof.replayer.formats.observations import directory, text_of
 from reproof.replayer.trajectory import MAX_STEPS, Step, Trajectory
@@ -50,13 +51,15 @@ def with_environment(document: Any, raw: Trajectory) -> Trajectory:
 
 
 def _step(entry: Any, place: int) -> tuple[Step, str]:
-    match entry:
-        case {"step_id": int(step_id), "action": str() | None as action} if (
-            0 < step_id <= 10 * MAX_STEPS and step_id is not True
-        ):
-            action = action or ""
-        case _:
-            raise InputError(f"entry {place} needs a step_id from 1 up and an action as text")
+    # Tools that rewrite JSON can turn 1 into 1.0 or "1".
+    number = re.fullmatch(r"([1-9][0-9]{0,5})(?:\.0)?", str(mapping(entry).get("step_id")))
+    if (
+        not number
+        or not isinstance(entry, dict)
+        or not isinstance(entry.get("action", 0), str | None)
+    ):
+        raise InputError(f"entry {place} needs a step_id from 1 up and an action as text")
+    step_id, action = int(number[1]), entry["action"] or ""
     if "\0" in action:
         raise InputError(f"step {step_id} holds a NUL character, which no shell can run")
     observation = text_of(entry.get("observation"))
