@@ -1,4 +1,5 @@
 PYTHON ?= python3
+PROCESSES ?= 3
 BIN := .venv/bin
 # The examples are copied into the environment, so a change to one installs again.
 INSTALLED_FROM := pyproject.toml constraints.txt $(shell find examples -type f -not -name '*.pyc')
@@ -9,7 +10,7 @@ demo: demo-packages .venv/.runtime
 	$(BIN)/reproof demo
 
 test: test-packages lint
-	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 $(ARGS)
+	$(BIN)/pytest --numprocesses=$(PROCESSES) $(ARGS)
 
 lint: .venv/.development
 	$(BIN)/ruff check

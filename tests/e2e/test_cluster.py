@@ -65,7 +65,7 @@ def test_cancelling_frees_the_worker_for_the_next_job(operator, tmp_path):
 
 def test_with_a_broker_and_no_gateway_the_command_dispatches_to_the_workers(operator):
     with operator.started("worker", "researcher", "--concurrency", 1) as worker:
-        report = operator.json("reproduce", NORRIS)
+        report = operator.json("reproduce", NORRIS, "--setup", "pip --version")
 
         assert report["verdict"] == "reproduced"
         assert report["job_id"] in worker.output()

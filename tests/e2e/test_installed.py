@@ -36,13 +36,8 @@ def repository(tmp_path_factory):
     return folder
 
 
-@pytest.fixture(scope="module")
-def home(tmp_path_factory):
-    return tmp_path_factory.mktemp("home")
-
-
 @pytest.fixture(params=["wheel", "git"])
-def installed(request, repository, home, tmp_path, bubblewrap_target):
+def installed(request, repository, tmp_path, bubblewrap_target, warm_cache):
     folder = tmp_path / "venv"
     venv.create(folder)
     source = f"git+file://{repository}"
@@ -65,7 +60,9 @@ def installed(request, repository, home, tmp_path, bubblewrap_target):
     (packages / "borrowed.pth").write_text("\n".join(site.getsitepackages()))
     where = "import reproof.shared.blobs as module; print(module.__file__)"
     assert run(folder / "bin/python", "-c", where, cwd=tmp_path).startswith(str(folder))
-    return replace(embedded(home, bubblewrap_target), program=folder / "bin/reproof")
+    return replace(
+        embedded(tmp_path / "home", bubblewrap_target, warm_cache), program=folder / "bin/reproof"
+    )
 
 
 def test_the_demo_settles_a_claim_a_lane_and_its_reports_survive_a_rebuild(installed, tmp_path):

@@ -11,8 +11,6 @@ from reproof.shared.errors import InputError
 from tests.support.repositories import write
 from tests.support.servers import eventually
 
-pytestmark = pytest.mark.xdist_group("bubblewrap")
-
 
 def test_fail_on_exits_1_and_the_text_shows_both_sides(warm_reproof, change):
     flags = "--test=test_calc.py", "--fail-on=reproduced"

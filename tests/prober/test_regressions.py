@@ -32,7 +32,6 @@ def test_a_real_regression_reproduces_with_its_known_failure(deployment, tmp_pat
         assert (finding["source"], finding["intent"]) == ("given", "unjudged")
 
 
-@pytest.mark.xdist_group("bubblewrap")
 @pytest.mark.parametrize(
     ("package", "base", "head"), [("packaging", "bad", "good"), ("humanize", "good", "fixed")]
 )

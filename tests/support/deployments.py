@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.command import run_forked
 from tests.support.servers import eventually, free_port, listening, running_redis
 
 PROGRAM = Path(sys.executable).with_name("reproof")
@@ -35,14 +36,12 @@ class Reproof:
 
     def run(self, *arguments, status=0, cwd=None):
         """Run to the end, and check the exit status and that there was no traceback of ours."""
-        result = subprocess.run(
-            [self.program, *map(str, arguments)],
-            env={**os.environ, **self.env},
-            cwd=cwd,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-        )
+        words, env = [*map(str, arguments)], {**os.environ, **self.env}
+        if self.program == PROGRAM:
+            result = run_forked(words, env, cwd)
+        else:
+            command = [self.program, *words]
+            result = subprocess.run(command, env=env, cwd=cwd, capture_output=True, text=True)
         assert result.returncode == status, result.stderr + result.stdout
         assert "Traceback (most recent call last)" not in result.stderr
         return result
@@ -96,15 +95,18 @@ class Reproof:
             yield replace(self, env=env)
 
 
-def embedded(home, target):
+def embedded(home, target, cache=None):
+    if cache:
+        home.mkdir(parents=True, exist_ok=True)
+        (home / "cache").symlink_to(cache)
     return Reproof({**target.env, "REPROOF_HOME": str(home)}, target.image)
 
 
 @contextmanager
-def cluster(folder, target, database_url):
+def cluster(folder, target, database_url, cache):
     """Gateway, Redis, a Celery worker a lane, and PostgreSQL."""
     with ExitStack() as stack:
-        operator = embedded(folder / "server", target).using(
+        operator = embedded(folder / "server", target, cache).using(
             REPROOF_DATABASE_URL=database_url,
             REPROOF_BROKER_URL=stack.enter_context(running_redis()).url,
             REPROOF_ALLOWED_IMAGES="host",
@@ -115,6 +117,15 @@ def cluster(folder, target, database_url):
         yield stack.enter_context(operator.serving(folder / "user"))
 
 
+@pytest.fixture(scope="session")
+def warm_cache(tmp_path_factory, worker_id):
+    """Images and installs, shared by all the processes of one test run."""
+    own = tmp_path_factory.getbasetemp()
+    cache = (own if worker_id == "master" else own.parent) / "cache"
+    cache.mkdir(exist_ok=True)
+    return cache
+
+
 @pytest.fixture
 def reproof(tmp_path, bubblewrap_target):
     """Embedded, on bubblewrap, with an empty log."""
@@ -122,9 +133,9 @@ def reproof(tmp_path, bubblewrap_target):
 
 
 @pytest.fixture(scope="session")
-def warm_reproof(tmp_path_factory, bubblewrap_target):
-    """The same, but shared by the session's tests, so that they share its install cache."""
-    return embedded(tmp_path_factory.mktemp("home"), bubblewrap_target)
+def warm_reproof(tmp_path_factory, bubblewrap_target, warm_cache):
+    """The same, but with one log for many tests, and the shared cache."""
+    return embedded(tmp_path_factory.mktemp("home"), bubblewrap_target, warm_cache)
 
 
 @pytest.fixture(
@@ -138,13 +149,13 @@ def warm_reproof(tmp_path_factory, bubblewrap_target):
         for mode in ("embedded", "gateway")
     ],
 )
-def deployment(request, tmp_path_factory):
+def deployment(request, tmp_path_factory, warm_cache):
     """Each way to run Reproof, on each back end."""
     backend, mode = request.param
     target = request.getfixturevalue(f"{backend}_target")
     folder = tmp_path_factory.mktemp(f"{backend}-{mode}")
     if mode == "embedded":
-        yield embedded(folder, target)
+        yield embedded(folder, target, warm_cache)
     else:
-        with cluster(folder, target, request.getfixturevalue("postgres")()) as user:
+        with cluster(folder, target, request.getfixturevalue("postgres")(), warm_cache) as user:
             yield user

@@ -6,8 +6,6 @@ from reproof.shared.archives import archive_of
 from reproof.shared.blobs import Blobs
 from tests.support.repositories import repository, write
 
-pytestmark = pytest.mark.xdist_group("bubblewrap")
-
 VERSIONED_BY_GIT = """
     [build-system]
     requires = ["hatchling", "hatch-vcs"]

@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.repositories import repository, write
 
-pytestmark = pytest.mark.xdist_group("bubblewrap")
+pytestmark = pytest.mark.xdist_group("pytest-runner")
 
 BREAKS = "import calc\ndef test_answer():\n    assert calc.answer() == 1\n"
 HOSTILE_SETTINGS = """
@@ -34,7 +34,10 @@ UNSETTLED = {
     "xfail": (on_head("1 / 0", "@pytest.mark.xfail(calc.answer() == 2, reason='')"), "expected"),
     "no_test": ("import calc\n", "no test ran"),
     "syntax": ("def test_it(:\n", "did not load: SyntaxError"),
-    "load": (on_head("pass", "assert calc.answer() == 1"), "did not load: AssertionError: assert 2 == 1"),
+    "load": (
+        on_head("pass", "assert calc.answer() == 1"),
+        "did not load: AssertionError: assert 2 == 1",
+    ),
     "absent_module": (on_head("import not_installed"), "No module named 'not_installed'"),
     "wrapped": (
         on_head("raise ImportError('install it') from ModuleNotFoundError(name='absent')"),

@@ -1,5 +1,7 @@
 """The command's entry point: the list of commands, and how errors become exit statuses."""
 
+import atexit
+import gc
 import sys
 from typing import Annotated, NoReturn
 
@@ -51,6 +53,10 @@ def _root(
 
 
 def main() -> None:
+    # Imports make some hundred thousand objects that live to the end. Searching those for
+    # cycles, on the way in and again on the way out, is a quarter of a short command's time.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="reproof")
     except ReproofError as error:

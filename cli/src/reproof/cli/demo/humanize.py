@@ -10,7 +10,7 @@ from pathlib import Path
 
 from reproof.shared.errors import ReproofError
 from reproof.shared.sandbox.choice import choose_backend, default_image
-from reproof.shared.sandbox.interface import Command, Limits
+from reproof.shared.sandbox.interface import Command, Limits, Sandbox
 from reproof.shared.settings import Settings
 from reproof.shared.text import tail
 
@@ -42,18 +42,25 @@ def _download(settings: Settings, image: str | None) -> dict[str, bytes]:
     """In a sandbox, because pip runs a source release's build code even to download it."""
     backend = choose_backend(settings).backend
     base = backend.image(image or settings.default_image or default_image(backend))
-    archives = {}
-    with closing(backend.start(base.root, Limits(), network=True)) as sandbox:
-        for version, expected in _SHA256.items():
-            pip = f"python3 -m pip download --no-deps --no-binary humanize humanize=={version}"
-            outcome = sandbox.run(Command(pip, timeout=600, cwd="/tmp"))
-            archive = sandbox.get(f"/tmp/humanize-{version}.tar.gz", 1 << 20)
-            if archive is None:
-                raise ReproofError(f"cannot download humanize {version}:\n{tail(outcome.text, 3)}")
-            if hashlib.sha256(archive).hexdigest() != expected:
-                raise ReproofError(f"the index gave other bytes than humanize {version}'s")
-            archives[version] = archive
+    key = f"humanize {GOOD} and {BAD} on {base.digest}"
+    kept = backend.find(key)
+    with closing(backend.start(kept or base.root, Limits(), network=not kept)) as sandbox:
+        archives = {version: _release(sandbox, version) for version in _SHA256}
+        if not kept:
+            sandbox.snapshot(key)
     return archives
+
+
+def _release(sandbox: Sandbox, version: str) -> bytes:
+    path = f"/humanize-{version}.tar.gz"
+    pip = f"python3 -m pip download --no-deps --no-binary humanize humanize=={version}"
+    outcome = sandbox.run(Command(f"test -f {path} || {pip}", timeout=600))
+    archive = sandbox.get(path, 1 << 20)
+    if archive is None:
+        raise ReproofError(f"cannot download humanize {version}:\n{tail(outcome.text, 3)}")
+    if hashlib.sha256(archive).hexdigest() != _SHA256[version]:
+        raise ReproofError(f"the index gave other bytes than those of humanize {version}")
+    return archive
 
 
 def _git(folder: Path, *arguments: str) -> None:
