@@ -1,193 +1,185 @@
-"""Scripted trajectories, replayed by the real command in a real sandbox."""
+"""Scripted trajectories, replayed in a real sandbox."""
 
 import json
 
 import pytest
 
-from tests.support.trajectories import DOCKER, traceback, write_trajectory
+from reproof.replayer.cases import Cases
+from reproof.replayer.events import CaseJudged
+from reproof.shared.archives import archive_of
+from reproof.shared.errors import ReproofError
+from tests.support.replays import FAILS, NEEDS_KEY, PASSES, fresh_shells
+from tests.support.trajectories import traceback, write_trajectory
 
-PASSES = ("true", 0)
-NEEDS_KEY = """python3 -c 'import os; dict.fromkeys(os.listdir())["key"]'"""
-FAILS = (NEEDS_KEY, 1, traceback("KeyError: 'key'"))
-
-
-@pytest.fixture
-def replay(warm_reproof, tmp_path):
-    """Replays the steps at the last of them, and gives that case."""
-
-    def run(steps, *flags, status=0, image="host", **settings):
-        path = write_trajectory(tmp_path / "run.traj.json", steps, **settings)
-        arguments = ("replay", path, "--at", len(steps), "--image", image, *flags)
-        (case,) = warm_reproof.json(*arguments, status=status)["cases"]
-        return case
-
-    return run
+COUNT = "echo x >> count; exit $(wc -l < count)"
+COUNTS = fresh_shells(*[(COUNT, number) for number in range(1, 7)])
 
 
-def fixes(*commands):
-    return [word for command in commands for word in ("--fix-command", command)]
+def tar(replays, **files):
+    return replays.board.blobs.put(archive_of({k: v.encode() for k, v in files.items()}))
 
 
-def test_each_arm_sees_the_prefix_and_nothing_of_another_arm(replay):
-    case = replay(
-        [("echo once >> prefix", 0), (f"touch arm-a; {NEEDS_KEY}", *FAILS[1:])],
-        *fixes("touch key first-fix; exit 3", "ls; cat prefix; touch key", "echo never tried"),
-    )
+def test_each_arm_sees_the_prefix_and_nothing_of_another_arm(replays):
+    document = fresh_shells(("echo once >> prefix", 0), (f"touch arm-a; {NEEDS_KEY}", *FAILS[1:]))
+    fixes = ["touch key first-fix; exit 3", "ls; cat prefix; touch key", "echo never tried"]
 
-    first, second = case["fix"]["attempts"]
-    assert (first["verdict"], first["rerun"]) == ("not_flipped", None)
-    assert second["run"]["output"] == "prefix\nonce"
-    assert (case["verdict"], case["fix"]["verdict"]) == ("reproduced", "flipped")
+    case = replays.case(document, 2, fix_commands=fixes)
 
-
-def test_a_fix_that_leaves_the_step_failing_is_only_substituted(replay):
-    fix = replay([FAILS], *fixes(f"{NEEDS_KEY} || true", "touch other"))["fix"]
-
-    assert [attempt["verdict"] for attempt in fix["attempts"]] == ["not_flipped", "substituted"]
-    assert fix["attempts"][1]["rerun"]["signature"] == "KeyError: 'key'"
+    first, second = case.fix.attempts
+    assert (first.verdict, first.rerun) == ("not_flipped", None)
+    assert second.run.output == "prefix\nonce"
+    assert (case.verdict, case.fix.verdict) == ("reproduced", "flipped")
 
 
-def test_every_verdict_is_a_row_and_the_rates_count_them_all(warm_reproof, tmp_path):
+def test_a_fix_that_leaves_the_step_failing_is_only_substituted(replays):
+    (attempt,) = replays.case(fresh_shells(FAILS), 1, fix_commands=["touch other"]).fix.attempts
+
+    assert (attempt.verdict, attempt.rerun.signature) == ("substituted", "KeyError: 'key'")
+
+
+def test_every_verdict_is_a_row_and_no_failure_stops_a_batch(replays):
     wrong, unknown = ("false", 0), ("true", None)
     runs = {
-        "one-in-ten": [wrong, *[PASSES] * 9, FAILS],
-        "two-in-ten": [wrong, unknown, *[PASSES] * 8, FAILS],
-        "missing-module": [*[PASSES] * 10, ("python3 -c 'import absent'", *FAILS[1:])],
-        "missing-file": [*[PASSES] * 10, ("cat absent | grep key", 1, "")],
-        "fine": [PASSES] * 11,
-        "no-code": [*[PASSES] * 10, unknown],
+        "no-directory": fresh_shells(*[("grep -q absent file", 1)] * 11, cwd="/testbed"),
+        "no-image": fresh_shells(*[FAILS] * 11, image="dir:/absent"),
+        "one-in-ten": fresh_shells(wrong, *[PASSES] * 9, FAILS),
+        "two-in-ten": fresh_shells(wrong, unknown, *[PASSES] * 8, FAILS),
+        "missing-module": fresh_shells(*[PASSES] * 10, ("python3 -Sc 'import absent'", *FAILS[1:])),
+        "missing-file": fresh_shells(*[PASSES] * 10, ("cat absent | grep key", 1, "")),
+        "fine": fresh_shells(*[PASSES] * 11),
     }
-    paths = [write_trajectory(tmp_path / f"{name}.json", steps) for name, steps in runs.items()]
-    paths.append(write_trajectory(tmp_path / "nowhere.json", runs["fine"], cwd=""))
-    flags = ("--at", 11, "--image", "host", *fixes("touch key"))
+    recordings = [replays.recording(document, [11], name) for name, document in runs.items()]
 
-    text = warm_reproof.run("replay", *paths, *flags, "--out", tmp_path / "out").stdout
+    report = replays.run(*recordings, image=None, fix_commands=["touch key"])
 
-    report = json.loads((tmp_path / "out" / "report.json").read_text())
-    assert {case["id"]: (case["verdict"], bool(case["fix"])) for case in report["cases"]} == {
+    assert {case.id: (case.verdict, bool(case.fix)) for case in report.cases} == {
+        "no-directory": ("error", False),
+        "no-image": ("image_unavailable", False),
         "one-in-ten": ("reproduced", True),
         "two-in-ten": ("diverged", False),
         "missing-module": ("not_reproduced", False),
         "missing-file": ("not_reproduced", False),
         "fine": ("no_failure", False),
     }
-    prefix = report["cases"][1]["prefix"]
-    assert [found["step_id"] for found in prefix.pop("divergences")] == [1, 2]
-    assert prefix == {
-        "executed": 10,
-        "confirmed": 8,
-        "returncode_mismatches": 1,
-        "unknown_expectations": 1,
-    }
-    assert {row["id"]: row["reason"] for row in report["excluded"]} == {
-        "no-code": "no-recorded-returncode-at-k",
-        "nowhere": "cwd-underivable",
-    }
-    assert {name: (r["numerator"], r["denominator"]) for name, r in report["headline"].items()} == {
-        "replayability": (3, 5),
-        "signature_strict": (1, 5),
-        "fix_flip": (1, 1),
-        "fix_flip_strict": (1, 1),
-    }
-    assert "diverged  two-in-ten at step 11" in text
-    assert "1 of 5 (95% interval 4% to 62%)" in text
+    assert report.status == "completed"
+    assert "/testbed in this image; give --workspace or --cwd" in report.cases[0].detail
+    prefix = report.cases[3].prefix
+    assert (prefix.confirmed, prefix.returncode_mismatches, prefix.unknown_expectations) == (
+        8,
+        1,
+        1,
+    )
 
 
-def test_one_prefix_serves_several_steps(warm_reproof, tmp_path):
-    count = "echo x >> count; exit $(wc -l < count)"
-    path = write_trajectory(tmp_path / "run.json", [(count, n) for n in range(1, 7)])
-    at = [word for k in (6, 2, 1, 3, 5, 4, 2) for word in ("--at", k)]
+def test_a_lone_trajectorys_failed_setup_fails_its_job(replays):
+    recording = replays.recording(fresh_shells(FAILS), [1])
 
-    report = warm_reproof.json("replay", path, *at, "--image", "host")
+    report = replays.run(recording, setup=["echo no compiler; exit 7"])
 
-    assert [(case["k"], case["verdict"]) for case in report["cases"]] == [
+    assert (report.status, report.cases[0].verdict) == ("failed", "error")
+    assert "exited 7\nno compiler" in report.cases[0].detail
+
+
+def test_one_pass_serves_several_steps(replays):
+    report = replays.run(replays.recording(COUNTS, [6, 2, 1, 3, 5, 4, 2]))
+
+    assert [(case.k, case.verdict) for case in report.cases] == [
         (k, "reproduced") for k in range(1, 7)
     ]
-    events = warm_reproof.events(report["job_id"])
-    phases = [event["data"]["phase"] for event in events if event["type"] == "CommandRan"]
-    assert phases.count("prefix") == 5
-    assert [e["data"]["rule_version"] for e in events if e["type"] == "CaseJudged"] == [1] * 6
-    assert "signature_strict" in warm_reproof.run("report", report["job_id"]).stdout
+    assert len(replays.runs_of(report.job_id, COUNT)) == 6
+
+
+def test_a_retry_goes_on_after_the_last_case_in_the_log(replays, monkeypatch):
+    replay = Cases.replay
+
+    def stop_at_4(self, playback, k):
+        if k == 4:
+            raise ReproofError("interrupted")
+        return replay(self, playback, k)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Cases, "replay", stop_at_4)
+        job_id = replays.run(replays.recording(COUNTS, [2, 4]), fix_commands=["false"]).job_id
+    replays.board.resume(job_id)
+
+    assert [case.verdict for case in replays.finish(job_id).cases] == ["reproduced"] * 2
+    assert [event.k for event in replays.events(job_id, CaseJudged)] == [2, 4]
+    assert len(replays.runs_of(job_id, "false")) == 2
+
+
+def test_drift_stands_beside_the_verdict(replays):
+    document = fresh_shells(("echo same", 0, "same"), ("echo FAILURE", 0, "SUCCESS"), FAILS)
+
+    case = replays.case(document, 3)
+
+    assert (case.verdict, case.output_strict) == ("reproduced", False)
+    assert case.prefix.output_drift == (2,)
+    assert case.drifts[0].diff.endswith("-SUCCESS\n+FAILURE")
+    assert replays.case(fresh_shells(("echo same", 0, "same"), FAILS), 2).output_strict
+
+
+def test_a_limit_keeps_the_first_steps_and_the_case_says_so(replays):
+    cases = replays.run(replays.recording(COUNTS, [2, 3, 4, 6]), prefix_limit=2).cases
+
+    assert [(case.prefix.cut, case.replay.returncode) for case in cases] == [
+        *((False, 2), (False, 3), (True, 3), (True, 3))
+    ]
+    assert "The prefix was cut to 2 of 5 steps." in cases[3].detail
+
+
+def test_a_given_signature_makes_a_failure_of_exit_0(replays):
+    document = fresh_shells(("test -f key || echo WRONG", 0, "WRONG"))
+
+    case = replays.case(document, 1, signature="WRONG", fix_commands=["touch key"])
+
+    assert (case.verdict, case.signature, case.fix.verdict) == ("reproduced", "WRONG", "flipped")
 
 
 @pytest.mark.parametrize(
-    ("settings", "shell"),
-    [
-        ({}, "/bin/sh"),
-        ({"environment_type": DOCKER}, "bash login"),
-        ({"environment_type": DOCKER, "interpreter": ["bash", "-c"]}, "bash"),
-    ],
+    ("fix", "left"), [("touch key", "first key last made"), ("touch other", "first last other")]
 )
-def test_the_recorded_shell_directory_and_variables_are_used(replay, settings, shell):
-    show = "echo $0 $(shopt -q login_shell 2>/dev/null && echo login) $PWD $A $B"
-    recorded = {"cwd": "/usr", "env": {"A": "recorded", "B": "recorded"}, **settings}
+def test_the_check_follows_the_rest_of_the_recording_with_and_without_the_fix(replays, fix, left):
+    fails = (f"{NEEDS_KEY} && touch made", *FAILS[1:])
+    document = fresh_shells(("touch first", 0), fails, ("touch last", 0))
 
-    case = replay([(show, 0)], "--env", "B=given", **recorded)
+    check = replays.case(document, 2, fix_commands=[fix], check="echo *; test -f made").check
 
-    assert case["replay"]["output"] == f"{shell} /usr recorded given"
-
-
-def test_the_workspace_is_copied_to_the_directory_and_set_up_there(replay, tmp_path):
-    workspace = tmp_path / "workspace"
-    workspace.mkdir()
-    (workspace / "given").write_text("copied\n")
-    flags = ("--workspace", workspace, "--cwd", "/a b/c", "--setup", "cp given made")
-
-    case = replay([("rm given", 0), ("pwd; cat made", 0)], *flags)
-
-    assert case["replay"]["output"] == "/a b/c\ncopied"
-    assert [path.name for path in workspace.iterdir()] == ["given"]
+    assert (check.without_fix.passed, check.without_fix.run.output) == (False, "first last")
+    assert (check.with_fix.passed, check.with_fix.run.output) == ("made" in left, left)
 
 
-def test_the_recorded_timeout_holds_unless_the_flag_replaces_it(replay):
-    steps = [(f"sleep 1; {NEEDS_KEY}", *FAILS[1:])]
+def test_a_cases_own_check_brings_files_that_no_step_can_alter(replays):
+    document = fresh_shells(FAILS, ("echo true > tests", 0))
+    own = {"command": "sh tests", "files": tar(replays, tests="test -f key")}
 
-    cut = replay(steps, timeout=0.2)
+    report = replays.run(replays.recording(document, [1], check=own), check="true")
 
-    assert (cut["verdict"], cut["replay"]["limit"]) == ("not_reproduced", "time")
-    assert replay(steps, "--step-timeout", 60, timeout=0.2)["verdict"] == "reproduced"
-
-
-def test_a_missing_directory_is_an_error_though_the_exit_code_would_match(replay):
-    case = replay([("grep -q absent file", 1)], cwd="/testbed", status=1)
-
-    assert case["verdict"] == "error"
-    assert "/testbed in this image; give --workspace or --cwd" in case["detail"]
+    check = report.cases[0].check
+    assert (check.command, check.without_fix.passed, check.with_fix) == ("sh tests", False, None)
 
 
-def test_a_failed_setup_is_an_error_with_its_reason(replay):
-    case = replay([FAILS], "--setup", "echo no compiler; exit 7", status=1)
+def test_the_workspace_is_copied_to_the_directory_and_set_up_there(replays):
+    document = fresh_shells(("rm given", 0), ("pwd; cat made", 0))
+    workspace = tar(replays, given="copied")
 
-    assert case["verdict"] == "error"
-    assert "exited 7\nno compiler" in case["detail"]
+    case = replays.case(document, 2, workspace=workspace, cwd="/a b/c", setup=["cp given made"])
 
-
-def test_an_image_that_cannot_be_had_is_a_row(replay, tmp_path):
-    case = replay([FAILS], image=f"dir:{tmp_path}/absent")
-
-    assert (case["verdict"], case["signature"]) == ("image_unavailable", "KeyError: 'key'")
-    assert "absent" in case["detail"]
+    assert case.replay.output == "/a b/c\ncopied"
 
 
-def test_a_case_is_a_row_before_it_runs(reproof, tmp_path):
-    path = write_trajectory(tmp_path / "run.json", [FAILS])
+def test_a_case_is_a_row_before_it_runs(replays):
+    report = replays.board.report(replays.submit(replays.recording(fresh_shells(FAILS), [1])))
 
-    with reproof.using(REPROOF_ALLOWED_IMAGES="host").serving(tmp_path / "user") as user:
-        slow = ("--setup", "sleep 600", "--image", "host")
-        report = user.json("replay", path, "--at", 1, *slow, "--detach")
-        user.run("cancel", report["job_id"])
-
-    assert [(case["id"], case["k"], case["verdict"]) for case in report["cases"]] == [
-        ("run", 1, None)
-    ]
+    assert [(case.id, case.k, case.verdict) for case in report.cases] == [("run", 1, None)]
 
 
 def test_odd_characters_stay_text_in_every_report(warm_reproof, tmp_path):
     command = ": \ud800 \x1b[2J; printf 'a\\0\\377\\033]0;title\\a'; exit 1"
     path = write_trajectory(tmp_path / "[b]\udcff.json", [(command, 1, traceback("E: \ud800\0"))])
-    flags = ("--at", 1, "--image", "host", "--out", tmp_path / "out")
+    out = tmp_path / "out"
 
-    shown = warm_reproof.run("replay", path, *flags).stdout + warm_reproof.run("steps", path).stdout
+    shown = warm_reproof.run("replay", path, "--at", 1, "--image", "host", "--out", out).stdout
 
-    assert "not_reproduced  [b]\ufffd at step 1" in shown
-    assert not {"\0", "\x1b"} & set(shown + (tmp_path / "out" / "report.md").read_text())
+    assert "[b]\ufffd at step 1" in shown
+    assert json.loads((out / "report.json").read_text())["cases"][0]["verdict"] == "not_reproduced"
+    assert not {"\0", "\x1b"} & set(shown + (out / "report.md").read_text())

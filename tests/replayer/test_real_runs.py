@@ -1,11 +1,12 @@
 """Recordings by the real agent, replayed in every way that Reproof can be run."""
 
 import json
+import re
 
 import pytest
 
-from tests.support.shared_data import ROOT, shared_data
-from tests.support.testbeds import lean_release
+from tests.support.shared_data import ROOT
+from tests.support.testbeds import DJANGO, DRIFTING_SYMPY, SYMPY, lean_release
 
 EXAMPLE = ROOT / "examples" / "trajectory"
 EXAMPLE_FIX = (
@@ -14,31 +15,44 @@ EXAMPLE_FIX = (
 )
 
 
+def replay(reproof, run, *flags):
+    report = reproof.json(
+        *("replay", run.path, "--at", run.k, "--image", reproof.image, *flags),
+        *("--workspace", lean_release(run.release), "--env", "PYTHONPATH=/testbed"),
+        *("--setup", f"pip install --quiet --no-compile {run.packages}"),
+    )
+    (case,) = report["cases"]
+    assert (case["id"], case["k"]) == (run.id, run.k)
+    assert case["prefix"]["executed"] == case["prefix"]["confirmed"] == run.k - 1
+    return case
+
+
 @pytest.mark.parametrize(
-    ("run", "release", "packages", "k", "repair", "signature"),
-    [
-        ("django__django-16527", "Django==4.1.7", "asgiref sqlparse", 8, 9, "KeyError: "),
-        ("sympy__sympy-24213", "sympy==1.11.1", "mpmath==1.3.0", 18, 20, "AttributeError: "),
-    ],
+    ("run", "repair", "signature"),
+    [(DJANGO, 9, "KeyError: "), (SYMPY, 20, "AttributeError: ")],
     ids=["django", "sympy"],
 )
 def test_a_real_failure_comes_back_and_the_agents_own_repair_flips_it(
-    deployment, run, release, packages, k, repair, signature
+    deployment, run, repair, signature
 ):
-    path = shared_data(f"trajectories/mini-swe-agent-v1/{run}.traj.json")
-    fix = deployment.json("steps", path)["steps"][repair - 1]["action"]
+    fix = run.trajectory.step(repair).action
 
-    report = deployment.json(
-        *("replay", path, "--at", k, "--fix-command", fix, "--image", deployment.image),
-        *("--workspace", lean_release(release), "--env", "PYTHONPATH=/testbed"),
-        *("--setup", f"pip install --quiet {packages}"),
-    )
+    case = replay(deployment, run, "--fix-command", fix)
 
-    (case,) = report["cases"]
-    assert (case["id"], case["k"], case["verdict"]) == (run, k, "reproduced"), json.dumps(case)
+    assert case["verdict"] == "reproduced", json.dumps(case)
     assert case["signature"].startswith(signature)
-    assert case["prefix"]["executed"] == case["prefix"]["confirmed"] == k - 1
     assert (case["fix"]["command"], case["fix"]["verdict"]) == (fix, "flipped")
+    if run is DJANGO:
+        assert (case["drifts"], case["prefix"]["output_drift"]) == ([], [])
+
+
+def test_an_edit_that_misses_shows_as_drift_though_every_exit_code_matches(warm_reproof):
+    case = replay(warm_reproof, DRIFTING_SYMPY)
+
+    assert 9 in case["prefix"]["output_drift"]
+    (diff,) = (drift["diff"] for drift in case["drifts"] if drift["step_id"] == 9)
+    assert re.search(r"^-.*SUCCESS", diff, re.MULTILINE)
+    assert re.search(r"^\+.*FAILURE", diff, re.MULTILINE)
 
 
 def test_the_example_fails_at_step_5_until_amounts_are_parsed(deployment):

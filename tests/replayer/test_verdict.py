@@ -1,7 +1,7 @@
 import pytest
 
-from reproof.replayer.trajectory import Step
-from reproof.replayer.verdict import Prefix, divergence, judge, judge_fix, tally
+from reproof.replayer.trajectory import Basis, Step
+from reproof.replayer.verdict import Claim, Prefix, divergence, judge, judge_fix, tally
 from reproof.shared.sandbox.interface import Limit, Outcome
 from tests.support.trajectories import traceback
 
@@ -19,8 +19,8 @@ def run(exit_code=1, output=KEY, limit=None):
 
 
 def verdict_after(first_step, first_run, confirmed):
-    prefix = tally([divergence(first_step, first_run), *[divergence(step(), run())] * confirmed])
-    return judge(prefix, step(), run()).verdict
+    first = divergence(first_step, first_run, Basis.RETURNCODE, drifted=False)
+    return judge(tally([first, *[None] * confirmed]), Claim(step()), run()).verdict
 
 
 @pytest.mark.parametrize(
@@ -29,8 +29,9 @@ def verdict_after(first_step, first_run, confirmed):
         (step(0), run(1)),
         (step(None), run(0)),
         (step(None, timed_out=True), run(None, limit=Limit.TIME)),
+        (step(0, unreplayable="it needs a browser"), None),
     ],
-    ids=["another code", "no recorded code", "a timeout in both"],
+    ids=["another code", "no recorded code", "a timeout in both", "unreplayable"],
 )
 def test_one_unconfirmed_step_is_tolerated_in_ten_and_not_in_nine(first):
     assert verdict_after(*first, confirmed=9) == "reproduced"
@@ -39,7 +40,7 @@ def test_one_unconfirmed_step_is_tolerated_in_ten_and_not_in_nine(first):
 
 @pytest.mark.parametrize("limit", Limit)
 def test_a_run_that_hit_a_limit_is_never_reproduced(limit):
-    assert judge(Prefix(), step(), run(limit=limit)).verdict == "not_reproduced"
+    assert judge(Prefix(), Claim(step()), run(limit=limit)).verdict == "not_reproduced"
     assert verdict_after(step(0), run(0, limit=limit), confirmed=99) == "diverged"
 
 
@@ -60,7 +61,7 @@ def test_a_run_that_hit_a_limit_is_never_reproduced(limit):
     ],
 )
 def test_the_same_failure_is_reproduced(recorded, replayed):
-    assert judge(Prefix(), recorded, replayed).verdict == "reproduced"
+    assert judge(Prefix(), Claim(recorded), replayed).verdict == "reproduced"
 
 
 @pytest.mark.parametrize(
@@ -89,11 +90,11 @@ def test_the_same_failure_is_reproduced(recorded, replayed):
     ],
 )
 def test_a_failure_for_another_reason_is_not_reproduced(recorded, replayed):
-    assert judge(Prefix(), recorded, replayed).verdict == "not_reproduced"
+    assert judge(Prefix(), Claim(recorded), replayed).verdict == "not_reproduced"
 
 
 def test_a_step_recorded_as_fine_is_no_failure_whatever_the_replay_does():
-    judgement = judge(Prefix(), step(0, "fine"), run())
+    judgement = judge(Prefix(), Claim(step(0, "fine")), run())
 
     assert (judgement.verdict, judgement.replayable) == ("no_failure", False)
 
@@ -112,4 +113,62 @@ def test_a_step_recorded_as_fine_is_no_failure_whatever_the_replay_does():
     ],
 )
 def test_a_fix_flips_only_if_it_and_then_the_step_pass(fix, again, expected):
-    assert judge_fix(step(), fix, again) == expected
+    assert judge_fix(Claim(step()), fix, again) == expected
+
+
+@pytest.mark.parametrize(
+    ("recorded", "basis", "drifted", "kind"),
+    [
+        (step(None), Basis.OUTPUT, False, None),
+        (step(None), Basis.OUTPUT, True, "output"),
+        (step(None, comparable=False), Basis.OUTPUT, False, "unknown"),
+        (step(0, comparable=False), Basis.OUTPUT, False, "returncode"),
+        (step(None), Basis.RETURNCODE, False, "unknown"),
+        (step(1), Basis.RETURNCODE, True, None),
+    ],
+)
+def test_output_confirms_a_step_only_where_the_format_has_no_codes(recorded, basis, drifted, kind):
+    found = divergence(recorded, run(), basis, drifted)
+
+    assert (found and found.kind) == kind
+
+
+@pytest.mark.parametrize(
+    ("recorded", "basis", "replayed", "expected"),
+    [
+        (step(None), Basis.OUTPUT, run(), "reproduced"),
+        (step(None), Basis.OUTPUT, run(1, MISSING), "not_reproduced"),
+        (step(None, "wrong"), Basis.OUTPUT, run(1, "wrong"), "no_failure"),
+        (step(None, timed_out=True), Basis.OUTPUT, run(), "not_reproduced"),
+        (step(None), Basis.RETURNCODE, run(), "not_reproduced"),
+    ],
+)
+def test_a_step_with_no_code_needs_its_signature(recorded, basis, replayed, expected):
+    assert judge(Prefix(), Claim(recorded, basis), replayed).verdict == expected
+
+
+@pytest.mark.parametrize(
+    ("recorded", "replayed", "expected"),
+    [
+        (step(0, "WRONG by 3"), run(0, "WRONG by 4"), "reproduced"),
+        (step(1, "", truncated=True), run(1, "WRONG"), "reproduced"),
+        (step(1, "WRONG"), run(2, "WRONG"), "not_reproduced"),
+        (step(), run(), "not_reproduced"),
+        (step(), run(1, f"WRONG\n{KEY}"), "not_reproduced"),
+        (step(0, "fine"), run(0, "WRONG"), "no_failure"),
+    ],
+)
+def test_a_given_signature_must_be_in_both_outputs(recorded, replayed, expected):
+    assert judge(Prefix(), Claim(recorded, signature="WRONG"), replayed).verdict == expected
+
+
+def test_a_fix_must_remove_a_given_signature():
+    claim = Claim(step(0, "WRONG"), signature="WRONG")
+
+    assert judge_fix(claim, run(0, ""), run(0, "WRONG")) == "substituted"
+    assert judge_fix(claim, run(0, ""), run(0, "right")) == "flipped"
+
+
+@pytest.mark.parametrize("why", [{"refused": True}, {"unreplayable": "it needs a browser"}])
+def test_a_step_that_was_not_really_tried_is_never_reproduced(why):
+    assert judge(Prefix(), Claim(step(1, "", **why)), run(1, "")).verdict == "error"

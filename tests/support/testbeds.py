@@ -4,9 +4,35 @@ import shutil
 import subprocess
 import sys
 import tarfile
+from dataclasses import dataclass
 from pathlib import Path
 
+from tests.support.recordings import real
 from tests.support.rootfs import cached
+from tests.support.shared_data import shared_data
+
+
+@dataclass(frozen=True)
+class RealRun:
+    """A recording by mini-swe-agent, and what its /testbed needs."""
+
+    id: str
+    release: str
+    packages: str
+    k: int
+
+    @property
+    def path(self):
+        return shared_data(f"trajectories/mini-swe-agent-v1/{self.id}.traj.json")
+
+    @property
+    def trajectory(self):
+        return real(f"mini-swe-agent-v1/{self.id}.traj.json")
+
+
+DJANGO = RealRun("django__django-16527", "Django==4.1.7", "asgiref sqlparse", 8)
+SYMPY = RealRun("sympy__sympy-24213", "sympy==1.11.1", "mpmath==1.3.0", 18)
+DRIFTING_SYMPY = RealRun("sympy__sympy-23534", "sympy==1.10.1", "mpmath==1.3.0", 10)
 
 
 def source_release(requirement):

@@ -151,7 +151,8 @@ def tally(
 def foregone(prefix: Prefix, claim: Claim) -> Judgement | None:
     """The verdict, if it is the same whatever step k does."""
     step, name = claim.step, f"Step {claim.step.step_id}"
-    if reason := obstacle(step):
+    refusal = "a tool refused it for a reason outside the files" if step.refused else None
+    if reason := obstacle(step) or refusal:
         reason = printable(reason)[:_MAX_REASON].rstrip(".")
         return Judgement(Verdict.ERROR, f"{name} cannot be replayed: {reason}.")
     marked = claim.signature is not None and claim.signature in printable(step.output)

@@ -2,7 +2,7 @@
 
 home=/dev/.reproof
 shopt -s nullglob dotglob
-show() { [[ -f $home/$1 ]] && printf %s "$(<"$home/$1")"; }
+show() { [[ -f $home/$1 ]] && printf '%s\n' "$(<"$home/$1")"; }
 
 read -r shell keeper <<<"$(show pids)"
 for path in /proc/[0-9]*; do

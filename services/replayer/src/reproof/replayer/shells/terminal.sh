@@ -21,7 +21,7 @@ __reproof_done() {
   { set +o; shopt -p; trap -p; ulimit -a; dirs +1 || :; } >|/dev/.reproof/options
   printf '%s\n' "$PWD" >|/dev/.reproof/directory
   printf '%s\n' "${OLDPWD-}" >|/dev/.reproof/previous
-  echo "$2 $1" 1<>/dev/.reproof/answers
+  echo "$2 $1" >>/dev/.reproof/answers
 }
 
 is_alive() {
@@ -72,8 +72,10 @@ __reproof_done 0 $$
 type_script() {
   if is_alive; then open_pipes; else start "$1"; fi
   echo /proc/[0-9]* >$home/earlier
+  # Descriptor 1 will not do: it is the shell's own input while the next line writes to that.
+  exec 5>&1
   printf '%s\n' \
-    "builtin eval -- \"\$(<$home/script)\" </dev/null >/proc/$$/fd/1 2>&1" \
+    "builtin eval -- \"\$(<$home/script)\" </dev/null >/proc/$$/fd/5 2>&1" \
     "__reproof_done \$? $$" >&4
   await
   exit "$status"
@@ -81,7 +83,7 @@ type_script() {
 
 # Signals what the step started, and spares what earlier steps left running.
 signal_step() {
-  local path ancestor stat earlier=" $(<$home/earlier) " signal=$1
+  local path ancestor stat earlier=" $(<$home/earlier) " signal=$1 victims=()
   for path in /proc/[0-9]*; do
     ancestor=${path#/proc/}
     [[ $earlier == *" $path "* ]] && continue
@@ -93,22 +95,21 @@ signal_step() {
       (($3 > 1)) || continue 2
       ancestor=$2
     done
-    kill "-$signal" "${path#/proc/}"
+    victims+=("${path#/proc/}")
   done
+  kill "-$signal" "${victims[@]}"
 } 2>/dev/null
 
 interrupt() {
   is_alive || exit 0
   open_pipes
-  for signal in INT KILL KILL; do
-    kill -INT "$shell"
-    signal_step "$signal"
-    printf '\n%s\n' "__reproof_done 0 $$" >&4
-    await 5 && { signal_step KILL; exit 0; }
-  done
-  kill -KILL "$shell"
+  kill -INT "$shell"
+  signal_step INT
+  printf '\n%s\n' "__reproof_done 0 $$" >&4
+  # Were only the stubborn child killed, the shell would go on with the rest of the step.
+  await 10 || { kill -KILL "$shell" "$keeper"; rm $home/pids; }
   signal_step KILL
-  rm -f $home/pids
+  exit 0
 }
 
 case $1 in
