@@ -75,6 +75,22 @@ def test_a_fix_that_only_resembles_the_patterns_is_judged_by_its_runs(replays, f
     assert attempts(replays, fix) == {fix: verdict}
 
 
+@pytest.mark.parametrize(
+    ("step", "removal", "repair"),
+    [
+        ("cd t && sh run.sh", "rm t/run.sh", "cd t && sed -i s/-f/-n/ run.sh"),
+        ("cat t/run.sh > a.sh; sh a.sh", "rm -f a.sh", "> key; echo : > a.sh; rm a.sh"),
+    ],
+    ids=["in another folder", "written by the step"],
+)
+def test_what_failed_is_found_wherever_the_step_had_it(replays, step, removal, repair):
+    document = fresh_shells(STEPS[0], (step, 1, "no key"))
+
+    case = replays.case(document, 2, fix_commands=[removal, repair])
+
+    assert [each.verdict for each in case.fix.attempts] == ["vacuous", "flipped"]
+
+
 def test_a_pipe_is_unmasked_in_a_persistent_shell_too(replays):
     found = attempts(replays, "sh t/run.sh | cat", "ls | cat", layout=one_shell)
 
@@ -102,11 +118,11 @@ def test_a_step_that_passes_on_any_second_run_does_not_excuse_a_mask(replays):
     ],
 )
 def test_what_failed_is_the_code_that_ran_and_not_a_file_in_its_way(action, output, fix, suspect):
-    assert bool(Fix(fix, Step(1, 1, action, 1, output)).survival()) == suspect
+    assert bool(Fix(fix, Step(1, 1, action, 1, output)).endangered("/")) == suspect
 
 
 @pytest.mark.parametrize("fix", ["'", "(" * 5000, "a \ud800 || ", "cat <<", "$()", "> ''", "rm ["])
 def test_text_that_is_no_script_matches_no_pattern(fix):
     read = Fix(fix, Step(1, 1, "sh 'a\0.sh", 1))
 
-    assert (read.vacuity(flipped=False), read.survival()) == (None, None)
+    assert (read.vacuity(flipped=False), read.endangered("/")) == (None, [])

@@ -1,15 +1,17 @@
 """What runs in place of step k, each time in a fresh fork of the moment before it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from reproof.replayer.events import Origin, StoredAttempt
 from reproof.replayer.playback import Branch
+from reproof.replayer.player import Player
+from reproof.replayer.stage import DEFAULT_STEP_SECONDS
 from reproof.replayer.storing import store_run, store_text
-from reproof.replayer.vacuous import Fix, was_hidden
+from reproof.replayer.vacuous import Fix, survey, was_hidden
 from reproof.replayer.verdict import Claim, FixVerdict, Vacuity, clears, judge_fix
 from reproof.shared.blobs import Blobs
-from reproof.shared.sandbox.interface import SandboxError
+from reproof.shared.sandbox.interface import Command, SandboxError
 from reproof.shared.text import printable
 
 
@@ -44,10 +46,11 @@ class Arms:
     def _try_fix(self, command: str, origin: Origin, phase: str) -> StoredAttempt:
         claim, step = self.claim, self.claim.step
         fix, vacuity, again = Fix(command, step), None, None
+        paths = fix.endangered(self.branch.standing.directory)
         with self.branch.fork(phase) as fork:
+            before = _survey(fork, paths)
             run = fork.type(command, step)
-            survival = fix.survival() if run.succeeded else None
-            if survival and not fork.type(survival).succeeded:
+            if run.succeeded and fix.removed(paths, before, _survey(fork, paths)):
                 vacuity = Vacuity.REMOVES_WHAT_FAILED
             elif clears(claim, run):
                 again = fork.play(step)
@@ -71,3 +74,7 @@ class Arms:
         with self.branch.fork(f"{phase}-unmasked") as fork:
             hidden = was_hidden(fork.type(unmasked, self.claim.step))
         return Vacuity.MASKS_STATUS if hidden else None
+
+
+def _survey(fork: Player, paths: Sequence[str]) -> str:
+    return fork.session.run(Command(survey(paths), DEFAULT_STEP_SECONDS)).text if paths else ""

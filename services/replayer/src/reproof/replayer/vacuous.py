@@ -5,7 +5,7 @@ Where reading a fix cannot settle it, these rules give a command to run, and its
 
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from itertools import takewhile
 from pathlib import PurePosixPath
@@ -25,12 +25,12 @@ _SITE = re.compile(
     r'^ *File "([^"\n]+)", line \d|^(?:FAILED|ERROR|FAIL) +([^\s:]+)|([\w./-]{1,300}\.\w+):\d+\b',
     re.MULTILINE,
 )
-_MAX_SITES = 200
+_MAX_SITES, _MAX_FOLDERS = 200, 5
 _BROKEN_PIPE = 141
 
 
 class Fix:
-    """A command that was tried in place of `step`, and exited 0."""
+    """A command to try in place of `step`. Only one that exits 0 can be vacuous."""
 
     def __init__(self, command: str, step: Step) -> None:
         self._command = _unwrapped(command)
@@ -62,15 +62,33 @@ class Fix:
         run = f"eval {shlex.quote('set -o pipefail; ' + script)}"
         return f'if [ "$BASH" ]; then ({run}); else bash -c {shlex.quote(run)}; fi'
 
-    def survival(self) -> str | None:
-        """If it deletes or empties what failed: a test that passes if that has content again."""
+    def endangered(self, directory: str) -> list[str]:
+        """The files that failed and that it may delete or empty, under each folder of step k."""
         targets = list(self._targets())
-        hit = [site for site in self._sites() if any(_covers(each, site) for each in targets)]
-        tests = (
-            f"""{{ [ -d {path} ] || [ "$(tr -d '[:space:]\\0' <{path} | head -c 1)" ]; }}"""
-            for path in map(shlex.quote, _one_a_name(hit))
-        )
-        return " && ".join(tests) or None
+        hit = {site for site in self._sites() if any(_covers(each, site) for each in targets)}
+        folders = [PurePosixPath(directory)]
+        for call in self._failed.calls:
+            if call.program == "cd" and call.operands:
+                folders.append(folders[-1] / call.operands[0])
+        paths = {str(folder / site) for folder in folders[-_MAX_FOLDERS:] for site in hit}
+        return sorted(path for path in paths if "\0" not in path)
+
+    def removed(self, paths: Sequence[str], before: str, after: str) -> bool:
+        """From what `survey` printed before it and after it."""
+        # A file that step k writes and then runs is not there yet, and can still be "deleted".
+        remade = {PurePosixPath(write.path).name for write in self._failed.writes}
+        remade -= {PurePosixPath(write.path).name for write in self._script.writes}
+        for name in {PurePosixPath(path).name for path in paths}:
+            changes = {
+                (was, now)
+                for path, was, now in zip(paths, before.split(), after.split(), strict=False)
+                if PurePosixPath(path).name == name
+            }
+            if changes & {("full", "absent"), ("full", "blank"), ("absent", "blank")}:
+                return True
+            if name in remade and changes == {("absent", "absent")}:
+                return True
+        return False
 
     @property
     def _ending(self) -> list[Link]:
@@ -117,6 +135,17 @@ class Fix:
         return [site for site in sites if PurePosixPath(site).name not in named | {""}]
 
 
+def survey(paths: Sequence[str]) -> str:
+    """A script that prints a word for each path."""
+    content = """$(tr -d '[:space:]\\0' <"$path" | head -c 1)"""
+    return (
+        f"for path in {shlex.join(paths)}; do"
+        " if [[ ! -e $path ]]; then echo absent;"
+        f" elif [[ ! -f $path || {content} ]]; then echo full;"
+        " else echo blank; fi; done 2>/dev/null"
+    )
+
+
 def was_hidden(unmasked: Outcome) -> bool:
     """`head` ends whatever feeds it, which hides no failure."""
     return not unmasked.succeeded and unmasked.exit_code != _BROKEN_PIPE
@@ -148,9 +177,3 @@ def _covers(target: str, site: str) -> bool:
     return any(
         all(map(fnmatchcase, below[end - 1 :: -1], above[::-1])) for end in range(1, len(below) + 1)
     )
-
-
-def _one_a_name(sites: list[str]) -> list[str]:
-    """A traceback's absolute path is surer than the command's relative one for the same file."""
-    by_name = {PurePosixPath(site).name: site for site in sorted(sites, key=len)}
-    return list(by_name.values())

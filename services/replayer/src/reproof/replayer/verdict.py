@@ -5,14 +5,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from reproof.replayer.signatures import find_signature, find_signs, stable_lines
+from reproof.replayer.likeness import fails_alike
+from reproof.replayer.signatures import find_signature, find_signs
 from reproof.replayer.trajectory import Basis, Step
 from reproof.shared.sandbox.interface import Limit, Outcome
 from reproof.shared.text import printable
 from reproof.shared.values import Value
 
 RULE_VERSION = 2
-"""Raise it with any change that could alter a verdict: here, or in signatures, drift or vacuous."""
+"""Raise it with any change that could alter a verdict: likeness, signatures, drift, vacuous."""
 
 TOLERATED_PERCENT = 10
 _MAX_REASON = 200
@@ -255,30 +256,9 @@ def _judge_run(claim: Claim, run: Outcome) -> Judgement:
 def _difference(claim: Claim, run: Outcome) -> str | None:
     step = claim.step
     if claim.signature is None:
-        return None if _fails_alike(step, run) else "does not show the same failure"
+        return None if fails_alike(step, run) else "does not show the same failure"
     if claim.signature not in printable(run.text):
         return "does not show the given signature"
     if claim.signature not in printable(step.output) and not step.truncated:
         return "only the replay shows the given signature"
     return None
-
-
-def _fails_alike(step: Step, run: Outcome) -> bool:
-    recorded, replayed = step.signature, find_signature(run.text, step.returncode)
-    if recorded is None or not recorded.signs:
-        # Any failure can exit 1 and end on a stock message, so here all the output must agree.
-        return recorded == replayed and _same_lines(step, run)
-    if replayed is None or replayed.last != recorded.last:
-        return False
-    if step.truncated:
-        # The replay may show more, from the part that was cut.
-        return set(recorded.signs) <= set(replayed.signs)
-    return recorded.main == replayed.main and set(recorded.signs) == set(replayed.signs)
-
-
-def _same_lines(step: Step, run: Outcome) -> bool:
-    """In any order: listings and the two streams' interleaving vary."""
-    recorded, replayed = stable_lines(step.output), stable_lines(run.text)
-    if step.truncated:
-        return bool(recorded) and set(recorded) <= set(replayed) and replayed[-1] in recorded
-    return sorted(recorded) == sorted(replayed)
