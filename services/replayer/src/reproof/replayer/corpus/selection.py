@@ -51,7 +51,7 @@ def select(
         for step in filter(really_failed, trajectory.steps):
             _take(selection, trajectory, step.step_id)
         if not selection.at and not selection.excluded:
-            detail = f"It has no label, and none of its {len(trajectory.steps)} steps failed."
+            detail = f"It has no label, and no step failed; it has {span(trajectory)}."
             selection.excluded[None] = (Exclusion.NO_LABELLED_STEP, detail)
     return selection
 

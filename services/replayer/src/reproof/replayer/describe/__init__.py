@@ -113,4 +113,4 @@ def _notes(report: ReplayReport) -> Iterator[tuple[str, str]]:
 
 def _tally(counts: Mapping[str, int]) -> str:
     each = ", ".join(f"{number:,} {word}" for word, number in Counter(counts).most_common())
-    return f"{sum(counts.values()):,}: {each}"
+    return each if len(counts) == 1 else f"{sum(counts.values()):,} ({each})"
