@@ -17,7 +17,7 @@ class LocalClient(Board):
         return self.blobs.put(content)
 
     def submit(self, request: Request, idempotency_key: str | None = None) -> str:
-        if not self.settings.broker_url:
+        if request.uses_sandbox and not self.settings.broker_url:
             # Better one message now than a job that must fail.
             choose_backend(self.settings)
             if request.uses_model and request.model:

@@ -8,10 +8,8 @@ from reproof.cli import options
 from reproof.shared.errors import InputError
 
 if TYPE_CHECKING:
-    from reproof.cli.running import Fields
     from reproof.replayer.corpus.catalogue import Catalogue
     from reproof.replayer.corpus.layout import Corpus
-    from reproof.shared.jobs.requests import Request
 
 commands = typer.Typer()
 
@@ -145,7 +143,7 @@ def replay(
     ReplayRequest.check_flags(flags | {"cwd": cwd})
     if fix and not enumerate_only:
         _require_model(model)
-    (_list_job if enumerate_only else run_job)(
+    run_job(
         ReplayRequest,
         title(corpora),
         lambda uploader: flags | enumerate_cases(found, wanted, uploader),
@@ -199,27 +197,6 @@ def _corpora(paths: list[Path], labels: Path | None, named: list[str]) -> "list[
     if twice := next((name for name in names if names.count(name) > 1), None):
         raise InputError(f"two corpora are named {twice}")
     return [Corpus(path, labels=labels) for path in dict.fromkeys(paths)] + corpora
-
-
-def _list_job(
-    request: "type[Request]", name: str, fields: "Fields", job: options.JobOptions
-) -> None:
-    """As `run_job`, for a job with no task: it must work where no sandbox does."""
-    from reproof.cli import running
-    from reproof.cli.clients import connect
-    from reproof.cli.clients.local import LocalClient
-    from reproof.cli.lanes import LANES
-    from reproof.cli.output import prepare_folder
-    from reproof.shared.jobs.board import Board
-    from reproof.shared.settings import load_settings
-
-    class WithoutSandbox(LocalClient):
-        submit = Board.submit
-
-    prepare_folder(job.out, detach=job.detach)
-    settings = load_settings()
-    client = connect() if settings.gateway_url else WithoutSandbox(settings, LANES)
-    running.conclude(client, running.submit(client, request, name, fields, job), job)
 
 
 def _require_model(model: str | None) -> None:

@@ -25,19 +25,18 @@ def really_failed(step: Step) -> bool:
         return False
     if step.tool:
         return bool(step.returncode)
-    if not step.returncode and not step.signature:
-        return False
     names = programs(step.action)
-    only_views = all(name in _VIEWERS for name in names)
-    if only_views:
+    if all(name in _VIEWERS for name in names):
+        if step.returncode == 0:
+            return False
         # An error's text is then a file's content, unless the shell or a viewer wrote it.
         shell_spoke = any(sign.source is Source.SHELL for sign in find_signs(step.output))
-        if not step.returncode:
-            return step.returncode is None and shell_spoke
+        if step.returncode is None:
+            return shell_spoke
         return shell_spoke or bool(_COMPLAINT.search(step.output)) or not _said_no(step, names)
     if step.signature:
         return True
-    return not _said_no(step, names[-1:])
+    return bool(step.returncode) and not _said_no(step, names[-1:])
 
 
 def _said_no(step: Step, names: list[str]) -> bool:

@@ -141,6 +141,10 @@ class ReplayRequest(StagedRequest):
         return self
 
     @property
+    def uses_sandbox(self) -> bool:
+        return not self.enumerate_only
+
+    @property
     def uses_model(self) -> bool:
         return self.fix is not None and not self.enumerate_only
 

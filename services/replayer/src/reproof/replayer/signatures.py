@@ -104,6 +104,8 @@ _LINES = tuple(
         (Source.MESSAGE, r"(sed: -e expression .+)"),
     )
 )
+# Nearly every line is no sign, and one pattern says so several times faster than all in turn.
+_ANY_LINE = re.compile("|".join(f"(?:{pattern.pattern})" for _, pattern in _LINES))
 
 _VARYING = tuple(
     (re.compile(pattern), replacement)
@@ -152,7 +154,7 @@ def _signs(lines: list[str]) -> Iterator[Sign]:
             place = None
         elif _NAMED_ERROR.fullmatch(line) and _has_node_stack(lines[number + 1 : number + 21]):
             yield Sign(Source.EXCEPTION, _stable(whole))
-        else:
+        elif _ANY_LINE.fullmatch(line):
             for source, pattern in _LINES:
                 if found := pattern.fullmatch(line):
                     yield Sign(source, _stable("".join(found.groups()) + whole[_MAX_LINE:]))

@@ -52,6 +52,10 @@ class Request(Value):
     budget_usd: Budget = Field(DEFAULT_BUDGET_USD, description="The most to spend on models.")
 
     @property
+    def uses_sandbox(self) -> bool:
+        return True
+
+    @property
     def uses_model(self) -> bool:
         """Whether the job would call a model, if one is named."""
         return False
