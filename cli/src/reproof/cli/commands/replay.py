@@ -140,6 +140,8 @@ def replay(
         "fix_seed": fix_seed,
         "check": check,
     }
+    if not all(command.strip() for command in fix_command or ()):
+        raise InputError("--fix-command must not be blank")
     ReplayRequest.check_flags(flags | {"cwd": cwd})
     if fix and not enumerate_only:
         _require_model(model)

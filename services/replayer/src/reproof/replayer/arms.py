@@ -1,7 +1,7 @@
 """What runs in place of step k, each time in a fresh fork of the moment before it."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from reproof.replayer.events import Origin, StoredAttempt
 from reproof.replayer.playback import Branch
@@ -9,7 +9,16 @@ from reproof.replayer.player import Player
 from reproof.replayer.stage import DEFAULT_STEP_SECONDS
 from reproof.replayer.storing import store_run, store_text
 from reproof.replayer.vacuous import Fix, survey, was_hidden
-from reproof.replayer.verdict import Claim, FixVerdict, Vacuity, clears, judge_fix
+from reproof.replayer.verdict import (
+    Claim,
+    FixVerdict,
+    Prefix,
+    Vacuity,
+    Verdict,
+    clears,
+    judge,
+    judge_fix,
+)
 from reproof.shared.blobs import Blobs
 from reproof.shared.sandbox.interface import Command, SandboxError
 from reproof.shared.text import printable
@@ -33,7 +42,11 @@ class Arms:
     def try_fix(self, command: str, origin: Origin, number: int) -> StoredAttempt:
         phase = f"step-{self.claim.step.step_id}-{origin}-fix-{number}"
         try:
-            return self._try_fix(command, origin, phase)
+            attempt = self._try_fix(command, origin, phase)
+            if self.branch.files and self._is_down_to_the_fork(attempt, phase):
+                replaying = replace(self, branch=replace(self.branch, files=None))
+                return replaying._try_fix(command, origin, f"{phase}-replayed")
+            return attempt
         except SandboxError as error:
             # A fix that wrecks its sandbox must not cost the case its verdict.
             return StoredAttempt(
@@ -42,6 +55,15 @@ class Arms:
                 verdict=FixVerdict.ERROR,
                 error=printable(str(error)),
             )
+
+    def _is_down_to_the_fork(self, attempt: StoredAttempt, phase: str) -> bool:
+        """A snapshot is not quite the files: it splits hard links, and pins folders in place."""
+        if attempt.verdict is FixVerdict.FLIPPED:
+            with self.branch.fork(f"{phase}-control") as fork:
+                unfixed = fork.play(self.claim.step)
+            return judge(Prefix(), self.claim, unfixed).verdict is not Verdict.REPRODUCED
+        outputs = (self.blobs.get(run.output) for run in (attempt.run, attempt.rerun) if run)
+        return any(b"Invalid cross-device link" in output for output in outputs)
 
     def _try_fix(self, command: str, origin: Origin, phase: str) -> StoredAttempt:
         claim, step = self.claim, self.claim.step

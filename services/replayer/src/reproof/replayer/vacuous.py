@@ -7,7 +7,7 @@ import re
 import shlex
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
-from itertools import takewhile
+from itertools import pairwise, takewhile
 from pathlib import PurePosixPath
 
 from reproof.replayer.shell_syntax import Call, Link, Script
@@ -20,13 +20,16 @@ _PRINTERS = {"echo", "printf"}
 _FILTERS = {"cat", "head", "tail", "tee", "grep", "sort", "wc", "cd"}
 # A file that one of these names is in its way or is missing; it is not what failed.
 _HANDLERS = {"mkdir", "rmdir", "ln", "cp", "mv", "rm", "touch", "test", "git", "cd", "ls", "cat"}
-_OBSTRUCTION = re.compile(r"exists|No such file|ENOENT|EEXIST")
+_OBSTRUCTION = re.compile(r"File exists|already exists|No such file|ENOENT|EEXIST")
+_SPEAKER = re.compile(r"^\S+?:(?: line)? ?\d+:")
 _SITE = re.compile(
     r'^ *File "([^"\n]+)", line \d|^(?:FAILED|ERROR|FAIL) +([^\s:]+)|([\w./-]{1,300}\.\w+):\d+\b',
     re.MULTILINE,
 )
 _MAX_SITES, _MAX_FOLDERS = 200, 5
-_BROKEN_PIPE = 141
+_REMOVERS = {"rm", "unlink", "shred", "truncate", "mv", "sed", "cp", "tee"}
+# After SIGPIPE, and Python's when it cannot flush its output.
+_BROKEN_PIPE = (141, 120)
 
 
 class Fix:
@@ -47,6 +50,11 @@ class Fix:
             return Vacuity.DOES_NOTHING
         masks = any(
             link.join == "||" or (link.join != "&&" and not _prints(link)) for link in self._ending
+        )
+        masks = masks or any(
+            then.join == "||" and then.call and _is_idle(then.call)
+            for link, then in pairwise(script.links)
+            if link.call and link.call in self._failed.calls[-1:]
         )
         return Vacuity.MASKS_STATUS if masks and not self._is_borne_out(flipped) else None
 
@@ -114,11 +122,16 @@ class Fix:
         """What it may leave missing or empty."""
         yield from (write.path for write in self._script.writes if not write.appends)
         for call in self._script.calls:
-            if call.program in ("rm", "unlink", "shred", "truncate", "mv", "sed", "cp", "tee"):
+            if call.program in _REMOVERS:
                 yield from call.operands
+            elif call.program in ("xargs", "find") and _REMOVERS & set(call.words):
+                feeders = (each for each in self._script.calls if each.program != "cd")
+                yield from (word for each in feeders for word in each.operands)
+            elif call.program in ("bash", "sh") and call.words[1:2] in (("-c",), ("-lc",)):
+                yield from Fix(" ".join(call.words[2:3]), self._step)._targets()
             elif call.program == "git" and call.operands[:1] in (("rm",), ("mv",)):
                 yield from call.operands[1:]
-            elif call.program == "find" and {"-delete", "rm"} & set(call.words):
+            elif call.program == "find" and "-delete" in call.words:
                 named = zip(call.words, call.words[1:], strict=False)
                 yield from (pattern for flag, pattern in named if flag in ("-name", "-path"))
 
@@ -130,7 +143,7 @@ class Fix:
         for call in self._failed.calls:
             if call.program not in _HANDLERS and not _is_idle(call):
                 sites += [word.partition("::")[0] for word in (call.words[0], *call.operands)]
-        in_the_way = [line.rpartition(": line ")[2] for line in lines if _OBSTRUCTION.search(line)]
+        in_the_way = [_SPEAKER.sub("", line) for line in lines if _OBSTRUCTION.search(line)]
         named = {PurePosixPath(w).name for line in in_the_way for w in re.split(r"[\s'\":]", line)}
         return [site for site in sites if PurePosixPath(site).name not in named | {""}]
 
@@ -148,7 +161,8 @@ def survey(paths: Sequence[str]) -> str:
 
 def was_hidden(unmasked: Outcome) -> bool:
     """`head` ends whatever feeds it, which hides no failure."""
-    return not unmasked.succeeded and unmasked.exit_code != _BROKEN_PIPE
+    cut_off = unmasked.exit_code in _BROKEN_PIPE or re.search("Broken pipe|EPIPE", unmasked.text)
+    return not (unmasked.succeeded or cut_off)
 
 
 def _unwrapped(command: str) -> str:

@@ -213,7 +213,10 @@ def judge_fix(claim: Claim, fix: Outcome, again: Outcome | None) -> FixVerdict:
     """By its runs alone. `again` is step k, run after a fix that `clears` it."""
     if again is None or not clears(claim, fix):
         return FixVerdict.NOT_FLIPPED
-    passes = clears(claim, again) and find_signature(again.text, again.exit_code) is None
+    # A step that exits 0 even when it fails says nothing by its status, so any error line counts.
+    trusted = bool(claim.step.returncode)
+    signs = find_signature(again.text, again.exit_code) if trusted else find_signs(again.text)
+    passes = clears(claim, again) and not signs
     return FixVerdict.FLIPPED if passes else FixVerdict.SUBSTITUTED
 
 
@@ -241,7 +244,7 @@ def _judge_run(claim: Claim, run: Outcome) -> Judgement:
         return Judgement(Verdict.NOT_REPRODUCED, f"{exited}; the recording has {recorded}.")
     if problem := _difference(claim, run):
         detail = f"{exited}{' as recorded' if by_code else ''}, but {problem}."
-        return Judgement(Verdict.NOT_REPRODUCED, detail, replayable=by_code)
+        return Judgement(Verdict.NOT_REPRODUCED, detail, replayable=bool(step.returncode))
     if claim.signature is not None:
         evidence = "with the given signature"
     elif step.signature:

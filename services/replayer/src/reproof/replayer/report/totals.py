@@ -57,7 +57,11 @@ class ImageFailure(Value):
 
 
 def headline(cases: Sequence[Case]) -> Headline:
-    fixed = [(case, case.fix) for case in cases if case.fix]
+    fixed = [
+        (case, case.fix)
+        for case in cases
+        if case.fix and any(each.run for each in case.fix.attempts)
+    ]
     return Headline(
         replayability=rate([case.replayable for case in cases]),
         signature_strict=rate([case.verdict is Verdict.REPRODUCED for case in cases]),
