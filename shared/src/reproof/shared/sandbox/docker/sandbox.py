@@ -46,7 +46,8 @@ class DockerSandbox(SupervisedSandbox):
         self.boot([disk], with_network=network)
 
     def put(self, archive: IO[bytes], directory: str) -> None:
-        script = 'mkdir -p -- "$1" && cd -- "$1" && chown 0:0 . && chmod u+rwx . && pwd -P'
+        own = "if [ ! . -ef / ]; then chown 0:0 . && chmod u+rwx .; fi"
+        script = f'mkdir -p -- "$1" && cd -- "$1" && {own} && pwd -P'
         with self._in_use(), tempfile.TemporaryFile() as parcel:
             real = self._chore(f"unpack files into {directory}", script, directory)
             # From the root, or the engine would refuse links that climb out of the folder.
