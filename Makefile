@@ -4,13 +4,18 @@ BIN := .venv/bin
 # The examples are copied into the environment, so a change to one installs again.
 INSTALLED_FROM := pyproject.toml constraints.txt $(shell find examples -type f -not -name '*.pyc')
 
-.PHONY: demo test lint format pins demo-packages test-packages
+.PHONY: demo test bench lint format pins demo-packages test-packages
 
 demo: demo-packages .venv/.runtime
 	$(BIN)/reproof demo
 
 test: test-packages lint
 	$(BIN)/pytest --numprocesses=$(PROCESSES) $(ARGS)
+
+# Each exits 1 if it misses its target, and the others still run.
+bench: test-packages .venv/.development
+	@status=0; for name in replay steps enumeration; do \
+		$(BIN)/python -m benchmarks.$$name || status=1; done; exit $$status
 
 lint: .venv/.development
 	$(BIN)/ruff check

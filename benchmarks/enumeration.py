@@ -1,6 +1,6 @@
 """How `reproof replay --enumerate-only` grows from 500 trajectories to 5,000.
 
-    python benchmarks/enumeration.py [--runs N] [--from FOLDER]
+    python -m benchmarks.enumeration [--runs N] [--from FOLDER]
 
 It exits 1 unless 5,000 take at most 11 times as long as 500, in less than 300 MB.
 """

@@ -7,9 +7,6 @@ bubblewrap back end is at least 4 times as fast as the baseline. It starts the t
 Docker engine, so it needs root, and it reads the runs from ../shared/data.
 """
 
-# The tests' support has no annotations.
-# mypy: allow-untyped-calls
-
 import argparse
 import json
 import os

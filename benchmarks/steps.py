@@ -5,9 +5,6 @@
 It exits 1 unless a step on bubblewrap, with its record in the log, costs at most 5 times as much.
 """
 
-# The tests' support has no annotations.
-# mypy: allow-untyped-calls
-
 import argparse
 import os
 import statistics
