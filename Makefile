@@ -4,13 +4,16 @@ BIN := .venv/bin
 # The examples are copied into the environment, so a change to one installs again.
 INSTALLED_FROM := pyproject.toml constraints.txt $(shell find examples -type f -not -name '*.pyc')
 
-.PHONY: demo test bench lint format pins demo-packages test-packages
+.PHONY: demo test test-all bench lint format pins demo-packages test-packages
 
 demo: demo-packages .venv/.runtime
 	$(BIN)/reproof demo
 
 test: test-packages lint
 	$(BIN)/pytest --numprocesses=$(PROCESSES) $(ARGS)
+
+test-all: ARGS += -m ''
+test-all: test
 
 # Each exits 1 if it misses its target, and the others still run.
 bench: test-packages .venv/.development
