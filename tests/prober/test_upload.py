@@ -50,6 +50,5 @@ def test_a_repository_needs_a_commit_and_a_default_branch(refusal, change, tmp_p
     assert "--base" in refusal(change)
 
 
-def test_a_probe_must_be_python_and_within_the_limit(refusal, change):
-    assert "only runner" in refusal(change, test="a.test.JS")
+def test_a_probe_must_be_within_the_limit(refusal, change):
     assert "limit of 1 MiB" in refusal(change, content="#" * (MAX_PROBE_BYTES + 1))

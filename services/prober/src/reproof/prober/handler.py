@@ -20,7 +20,6 @@ def plan(request: ProbeRequest, blobs: Blobs) -> list[str]:
     if not request.tests:
         raise InputError("there is nothing to probe: `tests` is empty")
     for test in request.tests:
-        runner_for(test.name)
         blobs.get(test.content, MAX_PROBE_BYTES)
     for revision in (request.base, request.head):
         Tree(revision.tree, blobs)
@@ -29,7 +28,7 @@ def plan(request: ProbeRequest, blobs: Blobs) -> list[str]:
 
 def probe(task: Task[ProbeRequest]) -> list[Event]:
     base, head = (Tree(side.tree, task.blobs) for side in (task.request.base, task.request.head))
-    for runner, findings in _unjudged(task).items():
+    for runner, findings in _unjudged(task, head).items():
         try:
             sides = runner.prepare(task, base, head)
         except SideError as error:
@@ -43,13 +42,14 @@ def probe(task: Task[ProbeRequest]) -> list[Event]:
     return []
 
 
-def _unjudged(task: Task[ProbeRequest]) -> dict[Runner, list[Finding]]:
+def _unjudged(task: Task[ProbeRequest], head: Tree) -> dict[Runner, list[Finding]]:
     """What earlier attempts left to do, by runner."""
     judged = {event.finding for event in task.history(FindingJudged)}
     left: dict[Runner, list[Finding]] = {}
     for finding in given_findings(task.request):
         if finding.id not in judged:
-            left.setdefault(runner_for(finding.probe.name), []).append(finding)
+            text = task.blobs.get(finding.probe.content).decode(errors="replace")
+            left.setdefault(runner_for(finding.probe.name, head, text), []).append(finding)
     return left
 
 

@@ -9,7 +9,6 @@ from typing import Any
 from reproof.prober.git.packing import committed, omitted, working_tree
 from reproof.prober.git.repository import Repository
 from reproof.prober.request import MAX_OMITTED, MAX_PROBE_BYTES, MAX_PROBES, Probe, Revision
-from reproof.prober.runners.choice import runner_for
 from reproof.shared.archives import store_archive
 from reproof.shared.blobs import Uploader
 from reproof.shared.errors import InputError
@@ -62,7 +61,6 @@ def _upload_probe(path: Path, root: Path, uploader: Uploader) -> Probe:
     content = read_input(path, MAX_PROBE_BYTES)
     if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         content = decode(content, str(path)).encode()  # no runner reads what PowerShell writes
-    runner_for(path.name)
     in_project = path.is_relative_to(root)
     name = path.relative_to(root).as_posix() if in_project else path.name
     return Probe(name=printable(name), content=uploader.put(content), in_project=in_project)

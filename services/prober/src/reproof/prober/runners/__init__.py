@@ -12,6 +12,15 @@ from reproof.shared.jobs.task import Task
 
 
 class Runner(Protocol):
+    """A value: hashable, equal to the same runner, and safe to use from several threads."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def guidance(self) -> str:
+        """For a model: how a test file for this runner is written."""
+
     def prepare(self, task: Task[ProbeRequest], base: Tree, head: Tree) -> Sides:
         """Install each side apart from the other, or raise `SideError`."""
 

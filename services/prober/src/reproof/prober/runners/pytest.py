@@ -4,6 +4,7 @@ import json
 import re
 import shlex
 from collections.abc import Collection
+from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from pydantic import ValidationError
@@ -34,7 +35,15 @@ _OVERRIDES = (
 )
 
 
+@dataclass(frozen=True)
 class Pytest:
+    name = "pytest"
+    guidance = (
+        "Write a Python module of plain functions whose names start with `test_`, and check with "
+        "bare `assert` statements or `pytest.raises`. Import the project by its module names, as "
+        "its own tests do, and import nothing else but pytest and the standard library."
+    )
+
     def prepare(self, task: Task[ProbeRequest], base: Tree, head: Tree) -> Sides:
         return prepare_sides(task, base, head)
 
