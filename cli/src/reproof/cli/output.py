@@ -6,6 +6,7 @@ from itertools import chain
 from pathlib import Path
 
 from reproof.cli import terminal
+from reproof.cli.artifacts import write_artifacts
 from reproof.cli.lanes import LANES
 from reproof.shared.document import Badge, Block, Facts, Listing, Tone
 from reproof.shared.errors import InputError
@@ -32,6 +33,7 @@ def prepare_folder(out: Path | None, *, detach: bool = False) -> None:
 def show_report(report: Report, as_json: bool, out: Path | None) -> None:
     document = report.model_dump_json(indent=2, ensure_ascii=True)
     if out is not None:
+        write_artifacts(report, out)
         blocks = list(describe(report))
         common = (("report.json", f"{document}\n"), ("report.md", to_markdown(blocks)))
         for name, text in chain(common, find_kind(LANES, report.kind)[1].files(report, blocks)):

@@ -1,7 +1,7 @@
 """The two ways in which the CLI reaches jobs: the log itself, or a gateway in front of it."""
 
 from contextlib import AbstractContextManager
-from typing import Protocol
+from typing import IO, Protocol
 
 from reproof.cli.lanes import LANES
 from reproof.shared.blobs import Uploader
@@ -16,6 +16,8 @@ class Client(Uploader, Protocol):
     def submit(self, request: Request) -> str: ...
 
     def report(self, job_id: str) -> Report: ...
+
+    def artifact(self, job_id: str, path: str) -> IO[bytes]: ...
 
     def events(self, job_id: str, after: int) -> EventPage: ...
 

@@ -1,6 +1,7 @@
 """Works through a gateway's HTTP API."""
 
 import secrets
+import tempfile
 import time
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
@@ -55,6 +56,19 @@ class GatewayClient:
         _, kind = find_kind(self._lanes, document["kind"])
         report: Report = kind.report.model_validate(document, extra="ignore")
         return report
+
+    def artifact(self, job_id: str, path: str) -> IO[bytes]:
+        file = tempfile.SpooledTemporaryFile(1 << 20)  # noqa: SIM115 - the caller closes it
+        try:
+            with self._http.stream("GET", f"v1/{_job(job_id)}/artifacts/{quote(path)}") as response:
+                if not response.is_success:
+                    response.read()
+                    self._document(response)
+                file.writelines(response.iter_bytes())
+        except httpx.HTTPError as error:
+            raise ReproofError(f"cannot get {path} from {self._place}: {error}") from None
+        file.seek(0)
+        return file
 
     def events(self, job_id: str, after: int) -> EventPage:
         page = self._call("GET", f"{_job(job_id)}/events", params={"after": after})

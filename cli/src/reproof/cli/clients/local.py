@@ -13,6 +13,8 @@ from reproof.shared.sandbox.choice import choose_backend
 
 
 class LocalClient(Board):
+    serves_others = False
+
     def put(self, content: bytes | IO[bytes]) -> Blob:
         return self.blobs.put(content)
 

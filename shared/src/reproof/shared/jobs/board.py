@@ -1,27 +1,29 @@
 """What can be asked of jobs: submit, list, report, cancel and resume."""
 
+import io
 import re
 import secrets
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
-from typing import Any
+from functools import lru_cache
+from typing import IO, Any
 
 from pydantic import ValidationError
-from sqlalchemy import Connection, inspect, select
+from sqlalchemy import Connection, func, inspect, select
 
-from reproof.shared.blobs import Blobs, blobs_in
+from reproof.shared.blobs import Blob, Blobs, blobs_in
 from reproof.shared.errors import ConflictError, InputError, NotFoundError, ReproofError
 from reproof.shared.jobs import reports
 from reproof.shared.jobs.events import JobEnded, JobResumed, JobSubmitted, Status, TaskQueued
 from reproof.shared.jobs.lane import Kind, Lane, find_kind
 from reproof.shared.jobs.reports import Report
 from reproof.shared.jobs.requests import MAX_BUDGET_USD, Request, load_env
-from reproof.shared.jobs.tables import jobs, project
+from reproof.shared.jobs.tables import jobs, project, tasks
 from reproof.shared.log.database import Database
 from reproof.shared.log.events import Event
 from reproof.shared.log.migrations import ensure_schema
 from reproof.shared.log.store import Log
-from reproof.shared.log.tables import metadata
+from reproof.shared.log.tables import events, metadata
 from reproof.shared.model.prices import Price
 from reproof.shared.settings import Settings
 from reproof.shared.values import Value, explain
@@ -45,6 +47,9 @@ class EventPage(Value):
 
 
 class Board:
+    serves_others = True
+    """Requests come from a gateway's callers, and not from the operator."""
+
     def __init__(self, settings: Settings, lanes: Sequence[Lane]) -> None:
         database = Database.from_settings(settings)
         ensure_schema(database)
@@ -57,6 +62,8 @@ class Board:
         self.blobs = Blobs.from_settings(settings)
         self.lanes = lanes
         self.settings = settings
+        # A download of all of a job's files would otherwise fold its events once for each.
+        self._artifacts = lru_cache(maxsize=8)(self._list_artifacts)
 
     def submit(self, request: Request, idempotency_key: str | None = None) -> str:
         """Commit the job and return its id. No broker is involved, so none has to be up."""
@@ -64,6 +71,7 @@ class Board:
         if request.uses_model and (model := request.model or self.settings.model):
             Price(model, self.settings.model_prices)  # refuses a model with no known price
             request = request.model_copy(update={"model": model})
+        kind.admit(request, self.settings, self.serves_others)
         inputs = sorted(set(blobs_in(request)))
         for blob in inputs:
             if blob not in self.blobs:
@@ -114,6 +122,20 @@ class Board:
         report: Report = kind.project(reports.fold(job_id, history), request, own, self.blobs)
         return report
 
+    def artifact(self, job_id: str, path: str) -> IO[bytes]:
+        """One of the files that the job's report names."""
+        newest = select(func.max(events.c.version)).where(events.c.job_id == job_id)
+        with self.log.database.reading() as connection:
+            version = connection.scalar(newest) if _is_id(job_id) else None
+        content = self._artifacts(job_id, version).get(path)
+        if content is None:
+            raise NotFoundError(f"job {job_id} has no artifact {path[:200]!r}")
+        return io.BytesIO(content) if isinstance(content, bytes) else self.blobs.open(content)
+
+    def _list_artifacts(self, job_id: str, _version: int | None) -> Mapping[str, Blob | bytes]:
+        report = self.report(job_id)
+        return find_kind(self.lanes, report.kind)[1].artifacts(report)
+
     def events(self, job_id: str, after: int = 0, limit: int = 500) -> EventPage:
         # The status first: if it is final, the events that made it so are already committed.
         final = self.status(job_id).is_final
@@ -157,10 +179,15 @@ class Board:
                 raise ConflictError(f"job {job_id} has already ended as {status}")
 
     def resume(self, job_id: str, budget_usd: float | None = None) -> None:
-        """Queue again what did not complete. A job that is open or complete needs nothing."""
+        """Queue what did not complete, or was held at a pause. Any other job needs nothing."""
+        report = self.report(job_id)
+        held = find_kind(self.lanes, report.kind)[1].held(report)
+        known = select(tasks.c.task).where(tasks.c.job_id == job_id, tasks.c.task.in_(held))
         with self.log.transaction() as transaction:
             status = _status(transaction.connection, job_id)
-            resumable = status.is_final and status is not Status.COMPLETED
+            queued = set(transaction.connection.scalars(known))
+            released = [TaskQueued(task=task) for task in held if task not in queued]
+            resumable = status.is_final and (status is not Status.COMPLETED or bool(released))
             query = select(jobs.c.budget_usd).where(jobs.c.job_id == job_id)
             budget = transaction.connection.execute(query).scalar_one()
             if budget_usd not in (None, budget):
@@ -170,7 +197,7 @@ class Board:
                     limits = f"from ${budget:g} to at most ${MAX_BUDGET_USD:,}"
                     raise InputError(f"a budget can only be raised, here {limits}")
             if resumable:
-                transaction.append(job_id, JobResumed(budget_usd=budget_usd))
+                transaction.append(job_id, JobResumed(budget_usd=budget_usd), *released)
 
 
 def _is_id(text: str) -> bool:

@@ -25,16 +25,36 @@ def reserve(lease: Lease, reservation: ModelCallReserved) -> None:
     while True:
         with lease.transaction() as transaction:
             connection = transaction.connection
-            left = _budget(connection, job_id) - _charged(connection, job_id)
-            if reservation.micro_usd <= left:
+            room = _budget(connection, job_id) - _charged(connection, job_id)
+            if reservation.micro_usd <= room:
                 return transaction.append(job_id, reservation)
-            left += _charged(connection, job_id, _IN_FLIGHT)
-        if reservation.micro_usd > left:
+            room += _charged(connection, job_id, _IN_FLIGHT)
+        if reservation.micro_usd > room:
             raise BudgetExceededError(
                 f"the next model call could cost ${reservation.micro_usd / MICRO:.4f}, and"
-                f" ${max(left, 0) / MICRO:.4f} of the budget is left"
+                f" ${max(room, 0) / MICRO:.4f} of the budget is left"
             )
         time.sleep(_WAIT_SECONDS)
+
+
+def total(lease: Lease) -> int:
+    """The job's budget as it stands. Like all amounts here, in millionths of a dollar."""
+    with lease.log.database.reading() as connection:
+        return _budget(connection, lease.id.job_id)
+
+
+def left(lease: Lease) -> int:
+    with lease.log.database.reading() as connection:
+        return _budget(connection, lease.id.job_id) - _charged(connection, lease.id.job_id)
+
+
+def spent(lease: Lease, prefix: str = "") -> int:
+    """By all attempts at this task, in the phases whose names begin so."""
+    its_phases = model_calls.c.phase.startswith(prefix, autoescape=True)
+    with lease.log.database.reading() as connection:
+        return _charged(
+            connection, lease.id.job_id, model_calls.c.task == lease.id.task, its_phases
+        )
 
 
 _IN_FLIGHT = and_(

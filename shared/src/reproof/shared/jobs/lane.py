@@ -1,16 +1,17 @@
 """A lane is one value. The gateway, the workers and the CLI know lanes only through it."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-from reproof.shared.blobs import Blobs
+from reproof.shared.blobs import Blob, Blobs
 from reproof.shared.document import Block
 from reproof.shared.errors import InputError
 from reproof.shared.jobs.events import TaskQueued
 from reproof.shared.jobs.reports import Report
 from reproof.shared.jobs.task import RequestT, Task
 from reproof.shared.log.events import Event
+from reproof.shared.settings import Settings
 
 ReportT = TypeVar("ReportT", bound=Report)
 
@@ -36,6 +37,15 @@ class Kind(Generic[RequestT, ReportT]):
     describe: Callable[[ReportT], Iterable[Block]]
     files: Callable[[ReportT, Sequence[Block]], Iterable[tuple[str, str]]] = lambda *_: ()
     """What `--out` writes beside the report, as (relative path, text), given its readable form."""
+    artifacts: Callable[[ReportT], Mapping[str, Blob | bytes]] = lambda _: {}
+    """The files that `--out` and the API give, by relative path: stored, or made of the report."""
+    admit: Callable[[RequestT, Settings, bool], None] = lambda *_: None
+    """Check the request against the operator's settings (raise `InputError`), before the commit.
+
+    The flag says that it comes through a gateway.
+    """
+    held: Callable[[ReportT], Sequence[str]] = lambda _: ()
+    """The tasks that a job which completed at a pause has left for `resume` to queue."""
 
     @property
     def name(self) -> str:

@@ -1,12 +1,14 @@
 """A task's model calls: each reserved, made, settled, and never made again once it has a reply."""
 
 import json
+import math
 import secrets
 import threading
 import time
+from bisect import bisect_right
 from collections import Counter
 from concurrent.futures import Future, wait
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from sqlalchemy import select
@@ -19,8 +21,15 @@ from reproof.shared.jobs.leases import Lease, StaleAttemptError
 from reproof.shared.jobs.tables import model_calls
 from reproof.shared.log.database import DatabaseError
 from reproof.shared.log.events import canonical
-from reproof.shared.model.messages import ModelError, Prompt, Reply, Usage
-from reproof.shared.model.prices import Price
+from reproof.shared.model.messages import (
+    ContextFullError,
+    ModelError,
+    OutOfTimeError,
+    Prompt,
+    Reply,
+    Usage,
+)
+from reproof.shared.model.prices import MICRO, Price
 from reproof.shared.model.tokens import Exchange, most_tokens
 from reproof.shared.settings import Settings
 from reproof.shared.text import without_surrogates
@@ -28,6 +37,15 @@ from reproof.shared.text import without_surrogates
 TRIES = 4
 _LONGEST_WAIT_SECONDS = 60
 _CANCEL_CHECK_SECONDS = 0.25
+_FEWEST_TOKENS = 1024
+
+
+@dataclass(frozen=True)
+class Cap:
+    """Bounds on one `ask`, over all its tries. A reply is shortened to fit the money."""
+
+    micro_usd: int
+    seconds: float
 
 
 class ModelCalls:
@@ -42,13 +60,16 @@ class ModelCalls:
         self._ordinals: Counter[str] = Counter()
         self._last: dict[str, Exchange] = {}
 
-    def ask(self, phase: str, prompt: Prompt) -> Reply:
+    def ask(
+        self, phase: str, prompt: Prompt, *, model: str | None = None, cap: Cap | None = None
+    ) -> Reply:
         """The phase's next reply: from the log if an earlier attempt got it, else from the model.
 
-        Raises `ModelError` or `BudgetExceededError`.
+        `model` takes the place of the request's. Raises `ModelError` or `BudgetExceededError`.
         """
         self._ordinals[phase] += 1
-        reply = self._recorded(phase, self._ordinals[phase]) or self._fresh(phase, prompt)
+        reply = self._recorded(phase, self._ordinals[phase])
+        reply = reply or self._fresh(phase, prompt, model or self.name, cap)
         self._last[phase] = Exchange(replace(prompt, messages=tuple(prompt.messages)), reply.usage)
         return reply
 
@@ -65,16 +86,22 @@ class ModelCalls:
         usage = Usage.model_validate(stored["usage"]) if stored["usage"] else None
         return Reply(stored["content"], stored["stop_reason"], usage)
 
-    def _fresh(self, phase: str, prompt: Prompt) -> Reply:
+    def _fresh(self, phase: str, prompt: Prompt, name: str | None, cap: Cap | None) -> Reply:
         from reproof.shared.model import client  # the anthropic package is slow to import
 
-        if (name := self.name) is None:
+        if name is None:
             raise InputError("this needs a model; name one with --model or REPROOF_MODEL")
         client.api_key()
         price = Price(name, self._settings.model_prices)
-        parameters = without_surrogates(client.parameters(name, prompt))
         messages = without_surrogates([dict(message) for message in prompt.messages])
+        deadline = time.monotonic() + (cap.seconds if cap else math.inf)
+        room = cap.micro_usd if cap else None
         for tries in range(1, TRIES + 1):
+            if time.monotonic() >= deadline:
+                raise OutOfTimeError(f"no time is left for a call to {name}")
+            if room is not None:
+                prompt = _shortened(prompt, self._last.get(phase), price, room)
+            parameters = without_surrogates(client.parameters(name, prompt))
             reservation = ModelCallReserved(
                 task=self._lease.id.task,
                 attempt=self._lease.attempt,
@@ -88,7 +115,13 @@ class ModelCalls:
             )
             budget.reserve(self._lease, reservation)
             exchange: Future[Reply] = Future()
-            arguments = ({**parameters, "messages": messages}, reservation, price, exchange)
+            arguments = (
+                {**parameters, "messages": messages},
+                reservation,
+                price,
+                deadline,
+                exchange,
+            )
             # On a thread, so that a cancellation need not wait for the reply, which is still kept.
             threading.Thread(target=self._exchange, args=arguments, daemon=True).start()
             self._wait(exchange)
@@ -96,6 +129,10 @@ class ModelCalls:
                 return exchange.result()
             except client.CallError as error:
                 failure = error
+            if failure.too_long:
+                raise ContextFullError(f"the prompt is too long for {name}: {failure}")
+            if room is not None and failure.billed:
+                room -= reservation.micro_usd
             if not failure.retry or tries == TRIES:
                 break
             pause = 2.0 ** (tries - 2) if failure.wait is None else failure.wait
@@ -107,13 +144,14 @@ class ModelCalls:
         request: dict[str, Any],
         reservation: ModelCallReserved,
         price: Price,
+        deadline: float,
         result: Future[Reply],
     ) -> None:
         from reproof.shared.model import client
 
         try:
             try:
-                reply = client.call(request)
+                reply = client.call(request, deadline)
             except client.CallError as error:
                 cost = reservation.micro_usd if error.billed else 0
                 self._settle(
@@ -156,3 +194,22 @@ class ModelCalls:
 
     def _store(self, document: object) -> Blob:
         return self._blobs.put(canonical(document).encode())
+
+
+def _shortened(prompt: Prompt, earlier: Exchange | None, price: Price, micro_usd: int) -> Prompt:
+    """With the longest reply that is sure to cost no more than this."""
+    most = most_tokens(prompt, earlier)
+
+    def cost(tokens: int) -> int:
+        return price.of(most.model_copy(update={"output_tokens": tokens}))
+
+    if cost(prompt.max_tokens) <= micro_usd:
+        return prompt
+    fewest = min(_FEWEST_TOKENS, prompt.max_tokens)
+    if cost(fewest) > micro_usd:
+        raise budget.BudgetExceededError(
+            f"the next model call could cost ${cost(fewest) / MICRO:.4f}, and"
+            f" ${max(micro_usd, 0) / MICRO:.4f} is left for it"
+        )
+    tokens = bisect_right(range(prompt.max_tokens), micro_usd, lo=fewest, key=cost) - 1
+    return replace(prompt, max_tokens=tokens)

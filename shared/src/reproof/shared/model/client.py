@@ -1,6 +1,9 @@
 """One exchange with the Messages API. It never retries, since each try needs its reservation."""
 
+import math
 import os
+import re
+import time
 from contextlib import suppress
 from typing import Any
 
@@ -13,6 +16,8 @@ from reproof.shared.text import tail
 
 _SILENCE_SECONDS = 600
 _RETRIED_STATUSES = (408, 409, 429)
+# The API has no error type for this, so its words and those of compatible servers must do.
+_TOO_LONG = re.compile(r"prompt is too long|context (size|length|limit|window)|request_too_large")
 
 
 class CallError(ModelError):
@@ -25,6 +30,7 @@ class CallError(ModelError):
         self.retry = retry
         self.wait = wait
         """The seconds that the server asked us to wait."""
+        self.too_long = not retry and _TOO_LONG.search(str(problem)) is not None
 
 
 def api_key() -> str:
@@ -51,18 +57,22 @@ def parameters(model: str, prompt: Prompt) -> dict[str, Any]:
     return request
 
 
-def call(request: dict[str, Any]) -> Reply:
-    """Always streamed, because a long reply would otherwise outlast the connection."""
+def call(request: dict[str, Any], deadline: float = math.inf) -> Reply:
+    """Always streamed, because a long reply would otherwise outlast the connection.
+
+    It hangs up at `deadline`, a reading of the monotonic clock.
+    """
+    silence = min(_SILENCE_SECONDS, max(deadline - time.monotonic(), 1))
     with anthropic.Anthropic(
         api_key=api_key(),
         base_url=os.environ.get("ANTHROPIC_BASE_URL") or None,
         max_retries=0,
-        timeout=anthropic.Timeout(_SILENCE_SECONDS, connect=10),
+        timeout=anthropic.Timeout(silence, connect=10),
         open_telemetry=False,
     ) as client:
         try:
             with client.messages.stream(**request) as stream:
-                return _read(stream)
+                return _read(stream, deadline)
         except anthropic.APIStatusError as error:
             status = error.status_code
             retry = status in _RETRIED_STATUSES or status >= 500
@@ -74,8 +84,11 @@ def call(request: dict[str, Any]) -> Reply:
             raise CallError(problem, billed=not isinstance(cause, unsent)) from error
 
 
-def _read(stream: MessageStream[Any]) -> Reply:
+def _read(stream: MessageStream[Any], deadline: float) -> Reply:
     try:
+        for event in stream:
+            if event.type == "content_block_delta" and time.monotonic() > deadline:
+                raise TimeoutError("its time ran out")
         message = stream.get_final_message()
         content = [block.to_dict(exclude_none=True, warnings=False) for block in message.content]
         reply = Reply(content, message.stop_reason or "", _usage(message.usage))

@@ -22,6 +22,14 @@ class UnusableReplyError(ModelError):
     """There was a reply, and it was paid for, but it is not the answer that was asked for."""
 
 
+class ContextFullError(ModelError):
+    """The server refused the prompt as too long for the model."""
+
+
+class OutOfTimeError(ModelError):
+    """The caller's time ran out before the reply ended."""
+
+
 @dataclass(frozen=True)
 class Prompt:
     system: str

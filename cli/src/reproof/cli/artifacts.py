@@ -1,0 +1,63 @@
+"""A report's artifacts, in the folder of `--out`."""
+
+import hashlib
+import io
+import json
+import shutil
+from contextlib import suppress
+from functools import cache
+from pathlib import Path, PurePosixPath
+
+from reproof.cli.clients import connect
+from reproof.cli.lanes import LANES
+from reproof.shared.blobs import Blob
+from reproof.shared.errors import ReproofError
+from reproof.shared.jobs.lane import find_kind
+from reproof.shared.jobs.reports import Report
+
+
+def write_artifacts(report: Report, out: Path) -> None:
+    artifacts = find_kind(LANES, report.kind)[1].artifacts(report)
+    if not artifacts:
+        return
+    for name, blob in written_before(out, report.job_id).items():
+        # What an earlier ending of this job left, unless the user has changed it since.
+        if name not in artifacts and address(_inside(out, name)) == blob:
+            _inside(out, name).unlink()
+    client = cache(connect)
+    for name, content in artifacts.items():
+        path = _inside(out, name)
+        if address(path) == content:
+            continue
+        if path.is_dir() and not any(entry.is_file() for entry in path.rglob("*")):
+            shutil.rmtree(path)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        stored = isinstance(content, Blob)
+        source = io.BytesIO(content) if isinstance(content, bytes) else None
+        with source or client().artifact(report.job_id, name) as file, path.open("wb") as copy:
+            shutil.copyfileobj(file, copy)
+        if stored and address(path) != content:
+            raise ReproofError(f"{name} changed while it was copied; ask for the report again")
+
+
+def written_before(out: Path, job_id: str) -> dict[str, str]:
+    """The artifacts that this job's last report in the folder lists, with their addresses."""
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        earlier = json.loads((out / "report.json").read_bytes())
+        if earlier["job_id"] == job_id:
+            return {str(file["path"]): f"sha256:{file['sha256']}" for file in earlier["artifacts"]}
+    return {}
+
+
+def address(path: Path) -> str | None:
+    if not path.is_file():
+        return None
+    with path.open("rb") as file:
+        return f"sha256:{hashlib.file_digest(file, 'sha256').hexdigest()}"
+
+
+def _inside(out: Path, name: str) -> Path:
+    path = out / PurePosixPath(name)
+    if not path.resolve().is_relative_to(out.resolve()):
+        raise ReproofError(f"the artifact {name!r} would be written outside {out}")
+    return path

@@ -1,0 +1,43 @@
+import os
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+from typing import IO
+from urllib.parse import quote
+
+from fastapi import APIRouter
+from fastapi.responses import StreamingResponse
+
+from reproof.shared.jobs.board import Board
+
+# A model wrote these files, so no browser may run one as a page of this origin.
+_INERT = {"X-Content-Type-Options": "nosniff", "Content-Security-Policy": "sandbox"}
+_TYPES = {".png": "image/png", ".pdf": "application/pdf", ".json": "application/json"}
+
+
+def routes(board: Board) -> APIRouter:
+    router = APIRouter(tags=["jobs"])
+
+    @router.get("/jobs/{job_id}/artifacts/{path:path}", response_class=StreamingResponse)
+    def get_artifact(job_id: str, path: str) -> StreamingResponse:
+        """One of the files in the report's `artifacts`, as a download."""
+        return download(board, job_id, path)
+
+    return router
+
+
+def download(board: Board, job_id: str, path: str) -> StreamingResponse:
+    file, name = board.artifact(job_id, path), PurePosixPath(path)
+    headers = {
+        **_INERT,
+        "Content-Disposition": f"attachment; filename*=UTF-8''{quote(name.name, safe='')}",
+        "Content-Length": str(file.seek(0, os.SEEK_END)),
+    }
+    media_type = _TYPES.get(name.suffix.lower(), "application/octet-stream")
+    return StreamingResponse(_chunks(file), media_type=media_type, headers=headers)
+
+
+def _chunks(file: IO[bytes]) -> Iterator[bytes]:
+    with file:
+        file.seek(0)
+        while chunk := file.read(1 << 18):
+            yield chunk
