@@ -22,6 +22,15 @@ def reproduce(
     rtol: Annotated[float, typer.Option(metavar="X", help="Relative tolerance.")] = 1e-6,
     atol: Annotated[float, typer.Option(metavar="X", help="Absolute tolerance.")] = 1e-9,
     timeout: Annotated[float, typer.Option(metavar="SECONDS", help="At most 2400.")] = 2400,
+    without_data: Annotated[
+        bool,
+        typer.Option(
+            "--empty-data-run/--no-empty-data-run", help="Run once more, with data/ empty."
+        ),
+    ] = True,
+    data_analysis: Annotated[
+        bool, typer.Option("--data-analysis", help="Fail if that run gives the same metrics.")
+    ] = False,
     image: options.Image = None,
     setup: options.Setup = None,
     env: options.Env = None,
@@ -32,11 +41,18 @@ def reproduce(
     detach: options.Detach = False,
     json: options.Json = False,
 ) -> None:
-    """Run a study again, and compare its metrics with those that it claims."""
+    """Run a study again, and check the metrics and the manuscript that it claims."""
     from reproof.cli.running import run_job
     from reproof.researcher.reproduction.request import ReproduceRequest, upload_study
 
-    flags = {"command": command, "rtol": rtol, "atol": atol, "timeout": timeout}
+    flags = {
+        "command": command,
+        "rtol": rtol,
+        "atol": atol,
+        "timeout": timeout,
+        "without_data": without_data,
+        "data_analysis": data_analysis,
+    }
     run_job(
         ReproduceRequest,
         folder.resolve().name or "study",

@@ -4,11 +4,14 @@ from collections.abc import Sequence
 
 from pydantic import JsonValue
 
+from reproof.researcher.manuscript.build import BuildStatus
+from reproof.researcher.manuscript.tracing import Constant, Tracing, Untraced
 from reproof.researcher.reproduction.events import ReproductionJudged
-from reproof.researcher.reproduction.metrics import parse_metrics, reportable
+from reproof.researcher.reproduction.metrics import Metrics, parse_metrics, reportable
 from reproof.researcher.reproduction.request import SCRIPT, ReproduceRequest
+from reproof.researcher.reproduction.result import Figure, ManuscriptCheck, Result, WithoutData
 from reproof.researcher.reproduction.verdict import Verdict
-from reproof.shared.blobs import Blobs
+from reproof.shared.blobs import Blob, Blobs
 from reproof.shared.jobs.reports import Report
 from reproof.shared.log.events import Event
 from reproof.shared.text import tail
@@ -24,14 +27,36 @@ class Metric(Value):
     match: bool
 
 
-class ReproduceReport(Report):
+class BuildReport(Value):
+    status: BuildStatus
+    problems: tuple[str, ...]
+    pdf: Blob | None
+    log: Blob | None
+    log_tail: str
+    """Only of a failed build."""
+    tex: str | None
+    figures: tuple[Figure, ...]
+
+
+class Reproduction(Value):
+    """The keys of a check, in the `reproduce` report and under a research run's `reproduction`."""
+
     verdict: Verdict | None
     """None while the job is open, and after a cancellation."""
     detail: str
     metrics: tuple[Metric, ...]
-    unclaimed: tuple[str, ...]
+    unclaimed: tuple[str, ...] = ()
     """Metrics that the run wrote and the study does not claim. They affect no verdict."""
-    output: str
+    untraced: tuple[Untraced, ...] = ()
+    constants: tuple[Constant, ...] = ()
+    tracing_problems: tuple[str, ...] = ()
+    build: BuildReport | None = None
+    """None where there is no manuscript."""
+    without_data: WithoutData | None = None
+    output: str = ""
+
+
+class ReproduceReport(Reproduction, Report):
     command: str
     setup: tuple[str, ...]
     rtol: float
@@ -42,34 +67,70 @@ class ReproduceReport(Report):
         return super().passed and self.verdict is Verdict.REPRODUCED
 
 
+def summarise(result: Result, blobs: Blobs) -> Reproduction:
+    claimed, produced = (
+        parse_metrics(blobs.get(blob), "a metrics file") if blob else {}
+        for blob in (result.claimed, result.produced)
+    )
+    tracing = result.manuscript.tracing if result.manuscript else Tracing()
+    return Reproduction(
+        verdict=result.verdict,
+        detail=result.detail,
+        metrics=_metrics(claimed, produced, set(result.matched)),
+        unclaimed=tuple(reportable(key) for key in produced if key not in claimed),
+        untraced=tracing.untraced,
+        constants=tracing.constants,
+        tracing_problems=tracing.problems,
+        build=_build(result.manuscript, blobs) if result.manuscript else None,
+        without_data=result.without_data,
+        output=tail(blobs.text(result.output)),
+    )
+
+
 def project(
     common: Report, request: ReproduceRequest, events: Sequence[Event], blobs: Blobs
 ) -> ReproduceReport:
-    judged = next((event for event in events if isinstance(event, ReproductionJudged)), None)
-    claimed = parse_metrics(blobs.get(request.claimed), "claimed")
-    produced = (
-        parse_metrics(blobs.get(judged.produced), "run") if judged and judged.produced else {}
-    )
-    matched = set(judged.matched if judged else ())
-    unjudged = Verdict.FAILED if common.failures else None
+    if judged := next((event for event in events if isinstance(event, ReproductionJudged)), None):
+        # Events of the first rule version do not name the claim.
+        reproduction = summarise(judged.model_copy(update={"claimed": request.claimed}), blobs)
+    else:
+        reproduction = Reproduction(
+            verdict=Verdict.FAILED if common.failures else None,
+            detail="The study has not been run to its end.",
+            metrics=_metrics(parse_metrics(blobs.get(request.claimed), "claimed"), {}, set()),
+        )
     return ReproduceReport(
         **dict(common),
-        verdict=judged.verdict if judged else unjudged,
-        detail=judged.detail if judged else "The study has not been run to its end.",
-        metrics=tuple(
-            Metric(
-                key=reportable(key),
-                claimed=reportable(value),
-                reproduced=reportable(produced.get(key)),
-                missing=key not in produced,
-                match=place in matched,
-            )
-            for place, (key, value) in enumerate(claimed.items())
-        ),
-        unclaimed=tuple(reportable(key) for key in produced if key not in claimed),
-        output=tail(blobs.text(judged.output)) if judged else "",
+        **dict(reproduction),
         command=request.command or SCRIPT,
         setup=request.setup,
         rtol=request.rtol,
         atol=request.atol,
+    )
+
+
+def _metrics(claimed: Metrics, produced: Metrics, matched: set[int]) -> tuple[Metric, ...]:
+    return tuple(
+        Metric(
+            key=reportable(key),
+            claimed=reportable(value),
+            reproduced=reportable(produced.get(key)),
+            missing=key not in produced,
+            match=place in matched,
+        )
+        for place, (key, value) in enumerate(claimed.items())
+    )
+
+
+def _build(manuscript: ManuscriptCheck, blobs: Blobs) -> BuildReport:
+    build = manuscript.build
+    log = blobs.text(build.log) if build.log and build.status is BuildStatus.FAILED else ""
+    return BuildReport(
+        status=build.status,
+        problems=build.problems,
+        pdf=build.pdf,
+        log=build.log,
+        log_tail=tail(log.partition("Here is how much of TeX's memory")[0]),
+        tex=build.tex,
+        figures=manuscript.figures,
     )

@@ -2,26 +2,27 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
+from reproof.researcher.manuscript import layout
 from reproof.researcher.reproduction.metrics import MAX_METRICS_BYTES, parse_metrics
 from reproof.shared.archives import Folder, Member, store_archive, walk
 from reproof.shared.blobs import Blob, Uploader
 from reproof.shared.errors import InputError
 from reproof.shared.jobs.requests import RelativePath, Request, Script
 from reproof.shared.text import read_input
+from reproof.shared.values import Value
 
 SCRIPT = "code/reproduce.sh"
 METRICS_FILE = "results/metrics.json"
 MAX_SECONDS = 40 * 60
 
 
-class ReproduceRequest(Request):
-    kind: Literal["reproduce"] = "reproduce"
-    study: Blob = Field(description="A tar of `code/` and `data/`.")
-    claimed: Blob = Field(description="The metrics file that the study claims.")
+class Rules(Value):
+    """How a study is run again, and what it is held to."""
+
     command: Script | None = Field(None, description=f"In place of `{SCRIPT}`.")
     metrics_file: RelativePath = Field(
         METRICS_FILE, description="Where the command writes its metrics."
@@ -29,11 +30,22 @@ class ReproduceRequest(Request):
     rtol: float = Field(1e-6, ge=0)
     atol: float = Field(1e-9, ge=0)
     timeout: float = Field(MAX_SECONDS, gt=0, le=MAX_SECONDS)
+    without_data: bool = Field(True, description="Run once more, with `data/` empty.")
+    data_analysis: bool = Field(False, description="Fail if that run gives the same metrics.")
+
+
+class ReproduceRequest(Rules, Request):
+    kind: Literal["reproduce"] = "reproduce"
+    study: Blob = Field(description="A tar of `code/` and `data/`.")
+    claimed: Blob = Field(description="The metrics file that the study claims.")
+    paper: dict[RelativePath, Blob] = Field(
+        {}, max_length=layout.MAX_FILES, description="`manuscript/` and its figures, by path."
+    )
 
 
 def upload_study(
     folder: Path, metrics_file: Path, needs_script: bool, uploader: Uploader
-) -> dict[str, str]:
+) -> dict[str, Any]:
     """The request's fields that come from the folder."""
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder")
@@ -48,6 +60,7 @@ def upload_study(
         "study": store_archive(members, uploader),
         "claimed": uploader.put(claimed),
         "metrics_file": metrics_file.as_posix(),
+        "paper": _upload_paper(folder, uploader),
     }
 
 
@@ -61,3 +74,28 @@ def _members(folder: Path) -> Iterator[Member]:
         if source.is_dir():
             yield Folder(name)
             yield from walk(source, f"{name}/")
+
+
+def _upload_paper(folder: Path, uploader: Uploader) -> dict[str, Blob]:
+    """Links to files are followed only within the study."""
+    names = {entry.name.lower(): entry for entry in sorted(folder.iterdir()) if entry.is_dir()}
+    if layout.FOLDER not in names:
+        return {}
+    tops = {layout.FOLDER: names[layout.FOLDER]} | {n: folder / n for n in layout.FIGURE_FOLDERS}
+    paths = {
+        entry.name: path
+        for name, top in tops.items()
+        if top.is_dir()
+        for entry in walk(top, f"{name}/")
+        if layout.is_paper_file(entry.name)
+        and entry.name.isprintable()
+        and (path := top / entry.name.partition("/")[2]).is_file()
+        and any(path.resolve().is_relative_to(root.resolve()) for root in (folder, top))
+    }
+    if not any(name.startswith(f"{layout.FOLDER}/") for name in paths):
+        return {}
+    total = sum(path.stat().st_size for path in paths.values())
+    if len(paths) > layout.MAX_FILES or total > layout.MAX_TOTAL_BYTES:
+        limit = f"{layout.MAX_FILES:,} files or {layout.MAX_TOTAL_BYTES >> 20} MiB"
+        raise InputError(f"the manuscript and the figures in {folder} pass the limit of {limit}")
+    return {n: uploader.put(read_input(path, layout.MAX_FILE_BYTES)) for n, path in paths.items()}

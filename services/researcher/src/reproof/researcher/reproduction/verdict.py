@@ -1,7 +1,8 @@
 """When a study's numbers have come back. Pure rules, with no I/O."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from fractions import Fraction
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 from reproof.researcher.reproduction.metrics import Metrics
 from reproof.shared.sandbox.interface import Outcome
 
-RULE_VERSION = 1
+RULE_VERSION = 2
 
 
 class Verdict(StrEnum):
@@ -31,6 +32,17 @@ class Judgement:
     matched: frozenset[str] = frozenset()
 
 
+@dataclass(frozen=True)
+class Findings:
+    """What the checks beside the comparison of metrics found."""
+
+    untraced: Sequence[str] = ()
+    unreadable: Sequence[str] = ()
+    build_problems: Sequence[str] = ()
+    build_unchecked: bool = False
+    same_without_data: bool = False
+
+
 def judge(claimed: Metrics, run: Outcome, produced: Metrics, tolerance: Tolerance) -> Judgement:
     if run.limit:
         return Judgement(Verdict.FAILED, f"The command hit the {run.limit} limit.")
@@ -40,13 +52,40 @@ def judge(claimed: Metrics, run: Outcome, produced: Metrics, tolerance: Toleranc
         return Judgement(Verdict.FAILED, "The study claims no metrics.")
     if not produced:
         return Judgement(Verdict.FAILED, "The command wrote no metrics.")
-    matched = frozenset(
+    matched = matching(claimed, produced, tolerance)
+    verdict = Verdict.REPRODUCED if len(matched) == len(claimed) else Verdict.MISMATCH
+    return Judgement(verdict, f"{len(matched)} of {len(claimed)} claimed metrics match.", matched)
+
+
+def conclude(judgement: Judgement, findings: Findings, data_analysis: bool) -> Judgement:
+    """The worst verdict wins, and every reason is given."""
+    verdicts, reasons = {judgement.verdict}, [judgement.detail]
+    if findings.untraced:
+        verdicts.add(Verdict.MISMATCH)
+        more = len(findings.untraced) - 3
+        listed = ", ".join(findings.untraced[:3]) + (f" and {more} more" if more > 0 else "")
+        reasons.append(f"Untraced in the manuscript: {listed}.")
+    if findings.unreadable:
+        verdicts.add(Verdict.FAILED)
+        reasons.append(f"The manuscript cannot be traced: {findings.unreadable[0]}.")
+    if problems := [p for p in findings.build_problems if p not in findings.unreadable]:
+        verdicts.add(Verdict.FAILED)
+        reasons.append(f"The manuscript does not build: {problems[0].rstrip('.')}.")
+    if findings.build_unchecked:
+        reasons.append("The manuscript's build was not checked.")
+    if findings.same_without_data:
+        verdicts.add(Verdict.FAILED if data_analysis else Verdict.REPRODUCED)
+        reasons.append("The same metrics come back with data/ empty, so they may be hard-coded.")
+    worst = next(v for v in (Verdict.FAILED, Verdict.MISMATCH, Verdict.REPRODUCED) if v in verdicts)
+    return replace(judgement, verdict=worst, detail=" ".join(reasons))
+
+
+def matching(claimed: Metrics, produced: Metrics, tolerance: Tolerance) -> frozenset[str]:
+    return frozenset(
         key
         for key, value in claimed.items()
         if key in produced and matches(value, produced[key], tolerance)
     )
-    verdict = Verdict.REPRODUCED if len(matched) == len(claimed) else Verdict.MISMATCH
-    return Judgement(verdict, f"{len(matched)} of {len(claimed)} claimed metrics match.", matched)
 
 
 def matches(claimed: Any, produced: Any, tolerance: Tolerance) -> bool:

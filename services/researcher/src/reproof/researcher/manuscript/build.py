@@ -1,0 +1,154 @@
+"""The PDF, from a clean sandbox with no shell escape, and with the same bytes each time.
+
+build = build_pdf(task, task.sandboxes.image(), files, metrics_file, "build-1")
+pages = previews(task.blobs, build.pdf) if build.pdf else ()
+"""
+
+from collections.abc import Iterator, Mapping
+from enum import StrEnum
+from importlib.resources import files as resources
+from pathlib import PurePosixPath
+
+from reproof.researcher.manuscript import CLASS_FILE, templates
+from reproof.researcher.manuscript.layout import (
+    MAX_FILES,
+    MAX_TOTAL_BYTES,
+    Contents,
+    main_file,
+    resolve,
+    text_of,
+)
+from reproof.researcher.manuscript.logs import problems_in
+from reproof.researcher.manuscript.macros import MACROS_FILE, macros_tex
+from reproof.researcher.manuscript.previews import previews
+from reproof.shared.blobs import Blob
+from reproof.shared.errors import InputError
+from reproof.shared.jobs.sandboxes import Environment, Session
+from reproof.shared.jobs.task import RequestT, Task
+from reproof.shared.sandbox.interface import Command, OversizeError
+from reproof.shared.text import printable, tail
+from reproof.shared.values import Value
+
+__all__ = [
+    "HOW_TO_GET_TEX",
+    "Build",
+    "BuildStatus",
+    "build_pdf",
+    "has_tex",
+    "previews",
+    "tex_version",
+]
+
+HOW_TO_GET_TEX = (
+    "Install TeX (Debian, Ubuntu: apt install --no-install-recommends texlive-latex-recommended),"
+    " or name an --image that has pdflatex and bibtex."
+)
+MAX_SECONDS = 300
+MAX_PDF_BYTES = 64 << 20
+_MAX_LOG_BYTES = 16 << 20
+_ROOT = "/paper"
+
+
+class BuildStatus(StrEnum):
+    BUILT = "built"
+    FAILED = "failed"
+    NOT_CHECKED = "not_checked"
+    """The sandbox has no TeX."""
+
+
+class Build(Value):
+    status: BuildStatus
+    problems: tuple[str, ...] = ()
+    """Why it is not `built`."""
+    pdf: Blob | None = None
+    """Also beside an undefined citation or reference, since TeX writes one then."""
+    log: Blob | None = None
+    read: tuple[str, ...] = ()
+    """The study's files that TeX read."""
+    tex: str | None = None
+    """The version of TeX."""
+
+
+def tex_version(task: Task[RequestT], environment: Environment, phase: str) -> str | None:
+    """None unless the environment has pdflatex and bibtex."""
+    with task.sandboxes.open(environment, phase) as session:
+        return _version(session)
+
+
+def has_tex(task: Task[RequestT], environment: Environment, phase: str) -> bool:
+    return tex_version(task, environment, phase) is not None
+
+
+def build_pdf(
+    task: Task[RequestT],
+    environment: Environment,
+    files: Mapping[str, Blob],
+    metrics_file: bytes | None,
+    phase: str,
+) -> Build:
+    """`files` may be a whole workspace. A bad paper is a failed build, never an exception.
+
+    `metrics.tex` is generated from `metrics_file`, and `reproof.cls` is ours, whatever `files` has.
+    """
+    try:
+        contents = Contents(files, task.blobs)
+        main = main_file(contents)
+        sources = dict(_sources(contents))
+        sources[MACROS_FILE] = macros_tex(metrics_file or b'{"metrics": {}}').encode()
+        sources[CLASS_FILE] = templates()[CLASS_FILE]
+        with task.sandboxes.open(environment, phase) as session:
+            return _typeset(task, session, sources, main)
+    except (InputError, OversizeError) as error:
+        return Build(status=BuildStatus.FAILED, problems=(printable(str(error)),))
+
+
+def _sources(contents: Contents) -> Iterator[tuple[str, bytes]]:
+    total = 0
+    for count, (path, content) in enumerate(contents.items(), 1):
+        total += len(content)
+        if count > MAX_FILES or total > MAX_TOTAL_BYTES:
+            limit = f"{MAX_FILES:,} files or {MAX_TOTAL_BYTES >> 20} MiB"
+            raise InputError(f"the paper and its figures pass the limit of {limit}")
+        # TeX reads no UTF-16, and a byte order mark only at the start of the main file.
+        marked = content.startswith((b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff"))
+        yield path, text_of(contents, path).encode() if marked else content
+
+
+def _typeset(
+    task: Task[RequestT], session: Session, sources: Mapping[str, bytes], main: str
+) -> Build:
+    if (tex := _version(session)) is None:
+        reason = f"The sandbox has no TeX. {HOW_TO_GET_TEX}"
+        return Build(status=BuildStatus.NOT_CHECKED, problems=(reason,))
+    session.write(sources, _ROOT)
+    place = PurePosixPath(_ROOT, main)
+    script = resources(__package__).joinpath("build.sh").read_text("utf-8")
+    run = session.run(Command(script, MAX_SECONDS, str(place.parent), {"MAIN": place.name}))
+    log, bibtex_log, recorded = (
+        (session.read(f"{place.parent}/paper.{end}", _MAX_LOG_BYTES) or b"").decode(
+            errors="replace"
+        )
+        for end in ("log", "blg", "fls")
+    )
+    pdf = session.read(f"{place.parent}/paper.pdf", MAX_PDF_BYTES) if run.succeeded else None
+
+    problems = problems_in(log, bibtex_log)
+    if run.limit:
+        problems = [f"TeX hit the {run.limit} limit."]
+    elif not problems and not pdf:
+        problems = [f"TeX wrote no PDF: {tail(run.text + log + bibtex_log, 3, 300)}"]
+    inputs = (line[6:] for line in recorded.splitlines() if line.startswith("INPUT "))
+    read = {resolve(name, main).removeprefix(f"{_ROOT}/") for name in inputs}
+    return Build(
+        status=BuildStatus.FAILED if problems else BuildStatus.BUILT,
+        problems=tuple(problems),
+        pdf=task.blobs.put(pdf) if pdf else None,
+        log=task.blobs.put(f"{bibtex_log}{log}".encode()),
+        read=tuple(sorted(read & sources.keys())),
+        tex=tex,
+    )
+
+
+def _version(session: Session) -> str | None:
+    found = session.run(Command("command -v bibtex >/dev/null && pdflatex --version", 60))
+    return printable(found.text.partition("\n")[0][:200]) if found.succeeded else None

@@ -1,0 +1,202 @@
+r"""Whether each work that a paper cites is one that the platform fetched. Pure rules.
+
+    contents = Contents(files, blobs)
+    for identifier in identifiers_to_look_up(contents, records):    # from hand-written entries
+        ...  # `lookup` it: add its records, or on `UnavailableError` add it to `unavailable`
+    citations = check_citations(contents, records, unavailable)
+
+`bibtex(records)` is a .bib file whose keys are each `Record.key`.
+"""
+
+import logging
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from urllib.parse import quote
+
+from bibtexparser.entrypoint import parse_string
+from pylatexenc.latex2text import LatexNodes2Text  # type: ignore[import-untyped]
+
+from reproof.researcher.manuscript.escaping import escape
+from reproof.researcher.manuscript.layout import resolve, text_of
+from reproof.researcher.manuscript.paper import Paper, read_paper
+from reproof.researcher.sources.records import Identifier, Record, family_name, fold, identify
+from reproof.shared.errors import InputError
+from reproof.shared.text import printable
+from reproof.shared.values import Value
+
+# Both log what they cannot parse, which this module reports itself.
+for _library in ("bibtexparser", "pylatexenc"):
+    logging.getLogger(_library).setLevel(logging.CRITICAL)
+
+_Entry = dict[str, str]
+
+
+class CitationStatus(StrEnum):
+    RESOLVED = "resolved"
+    UNCHECKED = "unchecked"
+    """The index could not be asked."""
+    UNKNOWN = "unknown"
+    """No entry has the key, or no fetched record is the entry's."""
+    MISMATCHED = "mismatched"
+    """The identifier is real, and the title, the first author or the year is another."""
+
+
+class Citation(Value):
+    key: str
+    status: CitationStatus
+    detail: str
+    file: str
+    line: int
+    """Where it is first cited."""
+
+    @property
+    def failed(self) -> bool:
+        return self.status in (CitationStatus.UNKNOWN, CitationStatus.MISMATCHED)
+
+
+@dataclass(frozen=True)
+class _Cited:
+    key: str
+    file: str
+    line: int
+    entry: _Entry | None
+
+
+def check_citations(
+    contents: Mapping[str, bytes], records: Iterable[Record], unavailable: Iterable[str] = ()
+) -> tuple[Citation, ...]:
+    """`unavailable` has the identifiers whose look-up could not be made.
+
+    Raises `InputError` if there is no paper, or if a .bib file is malformed.
+    """
+    fetched, unasked = list(records), {identify(text) for text in unavailable}
+    citations = []
+    for cited in _cited(contents):
+        status, detail = _judge(cited.entry, fetched, unasked)
+        key, detail = printable(cited.key[:200]), printable(detail[:500])
+        citations.append(
+            Citation(key=key, status=status, detail=detail, file=cited.file, line=cited.line)
+        )
+    return tuple(citations)
+
+
+def identifiers_to_look_up(contents: Mapping[str, bytes], records: Iterable[Record]) -> list[str]:
+    """Those in cited entries that no record has yet."""
+    known = {identifier for record in records for identifier in record.identifiers}
+    named = (found for cited in _cited(contents) for found in _identifiers(cited.entry or {}))
+    return list(dict.fromkeys(str(found) for found in named if found not in known))
+
+
+def bibtex(records: Iterable[Record]) -> str:
+    entries = {record.key: record for record in records}
+    return "\n".join(_bibtex_entry(entries[key]) for key in sorted(entries))
+
+
+def _bibtex_entry(record: Record) -> str:
+    # Braces keep a title's capitals, and keep an "and" or a second comma inside its name.
+    names = [
+        f"{{{escape(name)}}}" if re.search(r"(?i)\band\b|,.*,|,$", name) else escape(name)
+        for name in record.authors
+    ]
+    fields = {
+        "author": " and ".join(names),
+        "key": "" if names else escape(record.title[:30]),
+        "title": f"{{{escape(record.title)}}}",
+        "journal": escape(record.venue),
+        "year": str(record.year or ""),
+        "url": _address(record),
+        "eprint": escape(record.arxiv_id or ""),
+    }
+    lines = "".join(f"  {name} = {{{value}}},\n" for name, value in fields.items() if value)
+    return f"@{'article' if record.venue else 'misc'}{{{record.key},\n{lines}}}\n"
+
+
+def _address(record: Record) -> str:
+    bases = {"arxiv": "arxiv.org/abs", "doi": "doi.org", "openalex": "openalex.org"}
+    return next(
+        (f"https://{bases[i.scheme]}/{quote(i.value, '/():;')}" for i in record.identifiers), ""
+    )
+
+
+def _judge(
+    entry: _Entry | None, records: Sequence[Record], unasked: set[Identifier | None]
+) -> tuple[CitationStatus, str]:
+    if entry is None:
+        return CitationStatus.UNKNOWN, "No .bib file of the paper has this key."
+    groups = {i: [r for r in records if i in r.identifiers] for i in _identifiers(entry)}
+    if invented := [i for i, found in groups.items() if not found and i not in unasked]:
+        return CitationStatus.UNKNOWN, f"No fetched record has {invented[0]}."
+    for identifier, found in groups.items():
+        if found and all(differences := [_difference(entry, record) for record in found]):
+            return CitationStatus.MISMATCHED, f"{identifier} {differences[0]}."
+    if unchecked := [i for i, found in groups.items() if not found]:
+        return CitationStatus.UNCHECKED, f"The index could not be asked for {unchecked[0]}."
+    for record in next(iter(groups.values()), records):
+        if not _difference(entry, record):
+            return CitationStatus.RESOLVED, f"{record.index}: {record.title}"
+    return CitationStatus.UNKNOWN, "It has no identifier, and no fetched record is this work."
+
+
+def _difference(entry: _Entry, record: Record) -> str | None:
+    """A subtitle may be left out, and a year may be off by one, as print and online dates are."""
+    titles = {_squeezed(record.title), _squeezed(record.title.partition(": ")[0])}
+    titles |= {_squeezed(_plain(form)) for form in (record.title, escape(record.title))}
+    if "title" not in entry or _squeezed(_plain(entry["title"])) not in titles:
+        return f"has the title “{record.title}”"
+    if record.authors and (authors := entry.get("author")):
+        first = fold(_plain(re.split(r"\s+and\s+(?![^{]*\})", authors)[0])).split()
+        spellings = (record.authors[0], _plain(escape(record.authors[0])))
+        if not any(family_name(name) in ("", *first) for name in spellings):
+            return f"has the first author {record.authors[0]}"
+    year = re.search(r"\d{4}", entry.get("year") or entry.get("date") or "")
+    if year and record.year and abs(int(year[0]) - record.year) > 1:
+        return f"is from {record.year}"
+    return None
+
+
+def _plain(tex: str) -> str:
+    try:
+        return str(LatexNodes2Text().latex_to_text(tex[:100_000]))
+    except (RecursionError, LookupError, TypeError, AttributeError, ValueError):
+        return tex  # pylatexenc's ways of failing on broken TeX
+
+
+def _squeezed(title: str) -> str:
+    return fold(title).replace(" ", "")
+
+
+def _identifiers(entry: _Entry) -> list[Identifier]:
+    texts = [re.sub(r"[\\{}]", "", entry.get(name, "")) for name in ("doi", "eprint", "url")]
+    texts += re.findall(r"(?i)arxiv:\s*[\w./-]+\d", entry.get("journal", ""))
+    return list(dict.fromkeys(found for text in texts if (found := identify(text))))
+
+
+def _cited(contents: Mapping[str, bytes]) -> Iterator[_Cited]:
+    paper = read_paper(contents)
+    entries = _entries(contents, paper)
+    seen = set()
+    for source in paper.sources:
+        for mention in source.scan.citations:
+            for key in entries if mention.name == "*" else [mention.name]:
+                if key.lower() not in seen:
+                    seen.add(key.lower())
+                    line = source.line(mention.offset)
+                    yield _Cited(key, source.path, line, entries.get(key.lower()))
+
+
+def _entries(contents: Mapping[str, bytes], paper: Paper) -> dict[str, _Entry]:
+    """By key in lower case, as BibTeX matches them."""
+    names = (mention.name for source in paper.sources for mention in source.scan.bibliographies)
+    paths = (resolve(f"{name.removesuffix('.bib')}.bib", paper.main) for name in names)
+    entries: dict[str, _Entry] = {}
+    for path in dict.fromkeys(path for path in paths if path in contents):
+        library = parse_string(text_of(contents, path))
+        for block in library.failed_blocks:
+            line = (block.start_line or 0) + 1
+            raise InputError(f"{path}:{line}: this entry is malformed, or repeats a key or a field")
+        for entry in library.entries:
+            fields = {field.key.lower(): str(field.value) for field in entry.fields}
+            entries.setdefault(entry.key.lower(), fields)
+    return entries

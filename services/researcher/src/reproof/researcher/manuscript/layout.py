@@ -1,0 +1,98 @@
+"""Which of a study's files make its paper."""
+
+import posixpath
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import PurePosixPath
+
+from reproof.shared.blobs import Blob, Blobs
+from reproof.shared.errors import InputError
+from reproof.shared.text import decode
+
+FOLDER = "manuscript"
+MAIN_FILE = "manuscript/main.tex"
+FIGURE_FOLDERS = ("results", "figures", "tables")
+FIGURE_SUFFIXES = (".pdf", ".png", ".jpg", ".jpeg")
+MAX_FILES = 2000
+MAX_FILE_BYTES = 32 << 20
+MAX_TOTAL_BYTES = 256 << 20
+MAX_TEXT_BYTES = 2 << 20
+# What an earlier build left could define a label or a citation that the sources do not.
+_LEFT_BY_BUILDS = (".aux", ".blg", ".fls", ".fmt", ".lof", ".log", ".lot", ".out", ".toc", ".gz")
+
+
+class Contents(Mapping[str, bytes]):
+    """The content of the paper's files, read from the store when it is asked for."""
+
+    def __init__(self, files: Mapping[str, Blob], blobs: Blobs) -> None:
+        self._files = paper_files(files)
+        self._blobs = blobs
+
+    def __getitem__(self, path: str) -> bytes:
+        try:
+            return self._blobs.get(self._files[path], MAX_FILE_BYTES)
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
+
+    def __contains__(self, path: object) -> bool:
+        return path in self._files
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._files)
+
+    def __len__(self) -> int:
+        return len(self._files)
+
+
+def paper_files(files: Mapping[str, Blob]) -> dict[str, Blob]:
+    return {path: files[path] for path in sorted(files) if is_paper_file(path)}
+
+
+def is_paper_file(path: str) -> bool:
+    """All of `manuscript/`, and the figures and tables beside it."""
+    folder, *rest = path.split("/")
+    if not rest or any(not part or part.startswith(".") for part in rest):
+        return False
+    if folder == FOLDER:
+        return not path.lower().endswith(_LEFT_BY_BUILDS)
+    return folder in FIGURE_FOLDERS and path.lower().endswith((*FIGURE_SUFFIXES, ".tex", ".pgf"))
+
+
+def is_figure(path: str) -> bool:
+    return path.lower().endswith(FIGURE_SUFFIXES)
+
+
+def main_file(contents: Mapping[str, bytes]) -> str:
+    """`manuscript/main.tex`, or else the one file there with a `\\documentclass`."""
+    if MAIN_FILE in contents:
+        return MAIN_FILE
+    whole = re.compile(r"^[^%\n]*\\documentclass(?!\s*(\[.*\])?\s*\{(standalone|subfiles)\})", re.M)
+    found = [
+        path
+        for path in contents
+        if path.startswith(f"{FOLDER}/")
+        and path.lower().endswith(".tex")
+        and whole.search(text_of(contents, path))
+    ]
+    if not found:
+        raise InputError(f"{FOLDER}/ has no .tex file with a \\documentclass")
+    if len(found) > 1:
+        raise InputError(f"{' and '.join(found[:2])} are both papers; name one {MAIN_FILE}")
+    return found[0]
+
+
+def text_of(contents: Mapping[str, bytes], path: str) -> str:
+    """With any line ends, as TeX takes them. Older papers are in Latin-1."""
+    content = contents[path]
+    if len(content) > MAX_TEXT_BYTES:
+        raise InputError(f"{path} is larger than the limit of {MAX_TEXT_BYTES >> 20} MiB")
+    try:
+        text = decode(content, path)
+    except InputError:
+        text = content.decode("latin-1")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def resolve(name: str, main: str) -> str:
+    """The path in the study that a name in the paper stands for."""
+    return posixpath.normpath(str(PurePosixPath(main).parent / name.strip().strip('"')))

@@ -1,0 +1,302 @@
+"""One TeX file as a reader would see it, near enough to find its numbers. It runs no TeX.
+
+What is not known to be silent counts as printed, the bodies of macros too.
+"""
+
+import re
+from collections.abc import Iterator, Set
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from enum import Flag, auto
+
+from reproof.researcher.manuscript import commands
+from reproof.shared.errors import InputError
+from reproof.shared.text import MAX_NESTING
+
+SYMBOL = "\N{OBJECT REPLACEMENT CHARACTER}"
+"""Stands for whatever an unknown command prints."""
+
+_TOKEN = re.compile(r"\\[A-Za-z@]+|\\.|%[^\n]*\n?[ \t]*|\$\$?|#+\d|[^\\%${}^_#\[(]+|.", re.S)
+_BRACKETS = re.compile(r"\\.|%[^\n]*|[{}\])]", re.S)
+_SPACE = re.compile(r"[ \t]*(?:%[^\n]*)?(?:\n[ \t]*)?")
+_ADDRESS = re.compile(r"\s*\{(?:[a-z]+:|www\.|10\.\d{4,}/|[a-z][\w.-]*[./][a-z])[^\s{}]*\}", re.I)
+_SINGLE = re.compile(r"\\[A-Za-z@]+|[^\s}%]")
+_OPTIONS = re.compile(r"\[\s*[a-z][a-z ]{2,}=")
+_POWER = re.compile(r"\s*(?:\{\s*[-+\N{MINUS SIGN}]?\s*\d{1,3}\s*\}|\d)")
+_CLOSERS = {"{": "}", "[": "]", "(": ")"}
+_PLAIN = str.maketrans({"~": " ", "\N{MINUS SIGN}": "-", "\N{NO-BREAK SPACE}": " "})
+
+
+class Mode(Flag):
+    TEXT = 0
+    MATH = auto()
+    LABEL = auto()
+    """An index, an address or a list of references, where whole numbers are no results."""
+
+
+@dataclass(frozen=True)
+class Mention:
+    name: str
+    offset: int
+
+
+@dataclass
+class Scan:
+    characters: list[str] = field(default_factory=list)
+    offsets: list[int] = field(default_factory=list)
+    """For each character, its place in the source."""
+    modes: list[Mode] = field(default_factory=list)
+    inputs: list[Mention] = field(default_factory=list)
+    """The name is empty where it is not written out."""
+    packages: list[Mention] = field(default_factory=list)
+    citations: list[Mention] = field(default_factory=list)
+    bibliographies: list[Mention] = field(default_factory=list)
+    comments: list[Mention] = field(default_factory=list)
+    commands: list[Mention] = field(default_factory=list)
+
+
+def scan(source: str, name: str, keyed: Set[str], redefined: Set[str]) -> Scan:
+    """The `keyed` commands take a metric's key. Nothing is assumed of the `redefined` ones."""
+    scanner = _Scanner(source, name, keyed, redefined)
+    scanner.read(len(source))
+    return scanner.found
+
+
+def group_end(source: str, start: int) -> int | None:
+    """Just past the bracket that closes the one at `start`."""
+    depth, closer = 0, _CLOSERS[source[start]]
+    for found in _BRACKETS.finditer(source, start + 1):
+        if depth == 0 and found[0] == closer:
+            return found.end()
+        depth += {"{": 1, "}": -1}.get(found[0], 0)
+        if depth < 0:
+            break
+    return None
+
+
+class _Scanner:
+    def __init__(self, source: str, name: str, keyed: Set[str], redefined: Set[str]) -> None:
+        self.found = Scan()
+        self._source, self._name = source, name
+        self._keyed, self._redefined = keyed, redefined
+        self._at = self._start = self._nesting = self._braces = self._unclosed = 0
+        self._mode = Mode.TEXT
+        self._drawing: int | None = None
+        """In a TikZ picture, the depth of braces at which its coordinates stand."""
+
+    def read(self, end: int) -> None:
+        while self._at < end and (match := _TOKEN.match(self._source, self._at, end)):
+            token, self._start, self._at = match[0], match.start(), match.end()
+            if token[0] == "%":
+                self.found.comments.append(Mention(token.strip(), self._start))
+            elif re.match(r"\\[A-Za-z@]", token):
+                self._command(token[1:])
+            elif token in ("$", "$$", r"\(", r"\)", r"\[", r"\]"):
+                opens = Mode.MATH not in self._mode if token[0] == "$" else token[1] in "(["
+                self._switch(Mode.MATH, on=opens)
+            elif token[0] == "\\":
+                self._symbol(token[1:])
+            elif token in "{}":
+                self._brace(token)
+            elif token in "^_":
+                self._script(token)
+            elif token in "[(" and self._drawing == self._braces:
+                self._at = self._start
+                self._at += self._argument(token) is None
+            else:
+                self._print(SYMBOL if token[0] == "#" else token.translate(_PLAIN))
+
+    def _command(self, name: str) -> None:
+        self.found.commands.append(Mention(name, self._start))
+        self._skip(re.compile(r"\*"))
+        if name in self._keyed:
+            self._pass("om")
+            self._print(SYMBOL)
+        elif commands.CITING.fullmatch(name):
+            self._cite(printed=name in self._redefined)
+        elif commands.READING.fullmatch(name) or name in ("import", "subimport"):
+            self._input(name)
+        elif name in self._redefined:
+            self._print(SYMBOL)
+        elif name in ("begin", "end"):
+            self._environment((self._argument("{") or "").strip(), opens=name == "begin")
+        elif commands.LOADING.fullmatch(name):
+            self._pass("o")
+            self._list(self.found.packages)
+            self._pass("o")
+        elif name == "bibitem":  # an entry that is typed out is printed, and so cited
+            self._pass("o")
+            self._list(self.found.citations)
+        elif name in ("bibliography", "addbibresource"):
+            self._list(self.found.bibliographies)
+        elif commands.DEFINING.fullmatch(name) or name in ("newenvironment", "renewenvironment"):
+            self._define(name)
+        else:
+            self._typeset(name)
+
+    def _typeset(self, name: str) -> None:
+        if name in ("url", "href", "doi", "nolinkurl", "path") and self._skip(_ADDRESS):
+            self._print(SYMBOL)
+        elif name in commands.SILENT:
+            self._pass(commands.SILENT[name])
+            if name.endswith("ref"):
+                self._print(SYMBOL)
+        elif name in ("setcounter", "addtocounter") and self._skip(commands.COUNTERS):
+            self._pass("m")
+        elif name in ("verb", "lstinline") and (code := self._skip(re.compile(r"([^{[]).*?\1"))):
+            self._print(f" {code[1:-1]} ")
+        elif name == "iffalse" and self._source[self._start - 1 : self._start] in "\n":
+            self._skip(re.compile(r".*?(?=\\(?:fi|else)|\Z)", re.S))
+        elif commands.ADDRESSES.fullmatch(name):
+            self._labelled("[")
+            self._labelled("{")
+        elif name in ("textsuperscript", "textsubscript"):
+            self._script("^")
+        elif name in commands.SYMBOLS:
+            self._print(commands.SYMBOLS[name])
+        elif commands.FONTS.fullmatch(name):
+            self._skip(_SPACE)
+        elif not (commands.REGISTERS.fullmatch(name) and self._skip(commands.ASSIGNMENT)):
+            if _OPTIONS.match(self._source, self._at):
+                self._pass("o")
+            # A factor, as in 0.5\textwidth, is a length.
+            self._print("em " if re.search("(width|height|skip)$", name) else SYMBOL)
+
+    def _symbol(self, symbol: str) -> None:
+        if symbol == "\\":
+            self._skip(commands.SKIP)
+        spelled = {"%": "%", ",": "\N{THIN SPACE}", "\\": " ; ", "$": "$", "_": "_"}
+        self._print("" if symbol in "!-/" else spelled.get(symbol, " "))
+
+    def _brace(self, brace: str) -> None:
+        """Braces print nothing, so `9{}9` is 99. They do part a word from a number."""
+        self._braces += 1 if brace == "{" else -1
+        if self._source.startswith("}{", self._start) or self._tail(1).isalpha():
+            self._print(" ")
+
+    def _script(self, mark: str) -> None:
+        before = self._tail(4).rstrip()
+        if mark == "^" and re.search(r"(?<![\d.])10$", before) and (found := self._skip(_POWER)):
+            self._print("^" + re.sub(r"[\s{}]", "", found).translate(_PLAIN))
+        elif (
+            (mark == "_" and re.search(rf"([^\W\d]|{SYMBOL})$", before) and self._is_quantile())
+            or self._labelled("{")
+            or self._skip(re.compile(r"\s*\d(?![.\d])"))
+        ):
+            self._print(SYMBOL)
+        else:
+            self._print("_")
+
+    def _is_quantile(self) -> bool:
+        """As in t_{0.975} and F_{0.5}."""
+        return bool(self._skip(re.compile(r"\{0?\.\d*5(?=[,}])[^{}.]*\}")))
+
+    def _environment(self, name: str, *, opens: bool) -> None:
+        self._print(" ; ")
+        if commands.MATH.fullmatch(name):
+            self._switch(Mode.MATH, on=opens)
+        elif name == "thebibliography":
+            self._switch(Mode.LABEL, on=opens)
+        elif name == "tikzpicture":
+            self._drawing = self._braces if opens else None
+        if not opens:
+            if name == "document" and not re.search(r"\\end|\\stop", self._source[self._at :]):
+                self._at = len(self._source)
+        elif commands.VERBATIM.fullmatch(name) or name == "comment":
+            if _OPTIONS.match(self._source, self._at):
+                self._pass("o")
+            self._start = self._at
+            body = self._skip(re.compile(rf".*?(?=\\end\s*\{{{re.escape(name)}\}}|\Z)", re.S))
+            self._print("" if name == "comment" and name not in self._redefined else body)
+        elif name not in self._redefined:
+            self._pass(commands.ENVIRONMENTS.get(name, ""))
+
+    def _define(self, definer: str) -> None:
+        """Pass over the name and the count of arguments. The body is read as text."""
+        self._print(" ; ")
+        name = (self._argument("{") or self._skip(_SINGLE)).strip().removeprefix("\\")
+        self._skip(re.compile(r"\s*\[\d\]"))
+        if definer == "renewcommand" and re.fullmatch(r".+(stretch|fraction|width)", name):
+            self._pass("m")
+
+    def _cite(self, *, printed: bool) -> None:
+        while self._labelled("["):
+            pass
+        start = self._at
+        self._list(self.found.citations)
+        if printed:
+            self._at = start
+        self._print(SYMBOL)
+
+    def _input(self, command: str) -> None:
+        self._pass("o")
+        folder = f"{self._argument('{') or '.'}/" if command.endswith("import") else ""
+        name = self._argument("{") or self._skip(re.compile(r"[^\s\\{}%]+"))
+        literal = name and not re.search(r"[\\#]", name)
+        self.found.inputs.append(Mention(folder + name.strip() if literal else "", self._start))
+        self._print(" ")
+
+    def _list(self, mentions: list[Mention]) -> None:
+        names = re.sub(r"%.*", "", self._argument("{") or "").split(",")
+        mentions += (Mention(n.strip(), self._start) for n in names if n.strip() and "#" not in n)
+
+    def _labelled(self, opener: str) -> bool:
+        """Read an argument, if there is one, in which whole numbers are labels."""
+        start = self._at
+        if self._argument(opener) is None:
+            return False
+        end, self._at = self._at, self._source.index(opener, start) + 1
+        self._print(" ")
+        with self._nested():
+            self.read(end - 1)
+        self._at = max(self._at, end)
+        self._print(" ")
+        return True
+
+    @contextmanager
+    def _nested(self) -> Iterator[None]:
+        if self._nesting >= MAX_NESTING:
+            raise InputError(
+                f"{self._name} is nested deeper than the limit of {MAX_NESTING} levels"
+            )
+        mode, self._mode, self._nesting = self._mode, self._mode | Mode.LABEL, self._nesting + 1
+        yield
+        self._mode, self._nesting = mode, self._nesting - 1
+
+    def _pass(self, shape: str) -> None:
+        for kind in shape:
+            if self._argument({"o": "[", "m": "{", "p": "("}[kind]) is None and kind == "m":
+                self._skip(re.compile(r"\\[A-Za-z@]+|\*"))
+
+    def _argument(self, opener: str) -> str | None:
+        start = self._at
+        self._skip(_SPACE)
+        if self._source.startswith(opener, self._at):
+            if end := group_end(self._source, self._at):
+                start, self._at = self._at, end
+                return self._source[start + 1 : end - 1]
+            # Each costs a search to the end of the file.
+            self._unclosed += 1
+            if self._unclosed > 20:
+                raise InputError(f"{self._name} has many brackets that are never closed")
+        self._at = start if opener != "{" else self._at
+        return None
+
+    def _skip(self, pattern: re.Pattern[str]) -> str:
+        found = pattern.match(self._source, self._at)
+        self._at = found.end() if found else self._at
+        return found[0] if found else ""
+
+    def _switch(self, mode: Mode, *, on: bool) -> None:
+        self._mode = self._mode | mode if on else self._mode & ~mode
+        if self._tail(1).isalnum() and not self._source.startswith(("^", "_"), self._at):
+            self._print("\N{THIN SPACE}")
+
+    def _tail(self, length: int) -> str:
+        return "".join(self.found.characters[-length:])
+
+    def _print(self, text: str) -> None:
+        last = max(self._start, self._at - 1)
+        self.found.characters += text
+        self.found.offsets += (min(self._start + i, last) for i in range(len(text)))
+        self.found.modes += [self._mode] * len(text)

@@ -1,0 +1,1 @@
+"""What the platform asks of the network for a study: `literature` and `fetch`."""
