@@ -1,0 +1,171 @@
+"""A search from top to bottom: survey, gather examples, explore, confirm."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from random import Random
+from time import monotonic
+
+from reproof.prober.request import ProbeRequest
+from reproof.prober.search.api import Api, Entry, Surveyed
+from reproof.prober.search.bench import Bench, Worker, open_bench, open_worker
+from reproof.prober.search.callers import Callers, callers
+from reproof.prober.search.causes import Causes
+from reproof.prober.search.changes import Change, changes
+from reproof.prober.search.confirmation import confirm
+from reproof.prober.search.examples import record
+from reproof.prober.search.exploration import Exploration, in_turns
+from reproof.prober.search.inputs import Inputs
+from reproof.prober.search.literals import literals
+from reproof.prober.search.results import ChangedFunction, Difference, Searched
+from reproof.prober.search.sources import MAX_FILE_BYTES, Sources
+from reproof.prober.search.terms import Term, read_case
+from reproof.prober.sides import Sides
+from reproof.shared.jobs.task import Task
+from reproof.shared.sandbox.interface import SandboxError
+from reproof.shared.text import printable
+
+MAX_DIFFERENCES = 20
+_MAX_ENTRIES = 300
+_MAX_EXAMPLES = 6000
+_MAX_NOTES = 8
+
+
+def search(task: Task[ProbeRequest], sides: Sides, seconds: float = 60) -> Searched:
+    """Takes at most about `seconds`. What the project does wrong ends in a note."""
+    return _Search(task, sides, seconds).run()
+
+
+@dataclass
+class _Search:
+    task: Task[ProbeRequest]
+    sides: Sides
+    seconds: float
+    started: float = field(default_factory=monotonic)
+    notes: list[str] = field(default_factory=list)
+    unimportable: set[str] = field(default_factory=set)
+    reasons: dict[Change, str] = field(default_factory=dict)
+
+    def run(self) -> Searched:
+        base, head = Sources(self.sides.base.tree), Sources(self.sides.head.tree)
+        changed = changes(base, head)
+        for name, sources in (("base", base), ("head", head)):
+            self.notes += (
+                f"The search left out the {name}'s {file}: it cannot be parsed, or is larger"
+                f" than {MAX_FILE_BYTES >> 20} MiB."
+                for file in sorted(sources.unreadable)
+            )
+        causes = Causes(changed)
+        differences: list[Difference] = []
+        if changed:
+            try:
+                with open_bench(self.task, self.sides) as bench:
+                    differences += self._search(bench, base, head, changed, causes)
+            except SandboxError as error:
+                self.notes.append(f"The search ended early: {error}")
+        more = len(self.notes) - _MAX_NOTES
+        notes = self.notes[:_MAX_NOTES] + [f"The search has {more} more such notes."] * (more > 0)
+        return Searched(
+            differences=tuple(differences),
+            functions=tuple(self._function(change, causes) for change in changed),
+            notes=tuple(map(printable, notes)),
+        )
+
+    def _at(self, share: float) -> float:
+        return self.started + self.seconds * share
+
+    def _search(
+        self, bench: Bench, base: Sources, head: Sources, changed: list[Change], causes: Causes
+    ) -> Iterator[Difference]:
+        reach = callers(changed, head, self._at(0.08))
+        api = self._survey(bench, base, head, reach)
+        near = {key: reach.distance(entry.names) for key, entry in api.entries.items()}
+        callable_ = (k for k, entry in api.entries.items() if entry.kind not in ("enum", "error"))
+        ranked = sorted((d, key) for key in callable_ if (d := near[key]) is not None)
+        distances = {key: distance for distance, key in ranked[:_MAX_ENTRIES]}
+        self.reasons = {change: self._obstacle(change, api, head) for change in changed}
+        if not api.entries:
+            return
+
+        bench.head.watched = causes.watched()
+        examples = self._examples(bench, api, reach.tests(base))
+        examples.sort(key=lambda term: term.entry not in distances)
+        self.task.note("Searching for inputs on which the sides differ")
+        inputs = Inputs(api, literals(changed, [*base.parsed(), *head.parsed()]), Random(0))
+        exploration = Exploration(bench, inputs, causes, distances)
+        exploration.run(examples, self._at(0.75))
+        if not exploration.exhausted:
+            self.notes.append(
+                f"The search used its {self.seconds:g} s on {exploration.tried:,} calls,"
+                " and more time might find more."
+            )
+        for change in changed:
+            keys = (k for k, e in api.entries.items() if change.head.name in e.names)
+            skips = sum((exploration.skips[key] for key in keys), Counter[str]())
+            for reason, _ in skips.most_common(1):
+                self.reasons[change] = f"calls were given up: they {reason[:80]}"
+
+        confirmed, complete = confirm(bench, api, causes, self._at(1))
+        if not complete:
+            self.notes.append("The search had no time to confirm some differences, and drops them.")
+        if (more := len(confirmed) - MAX_DIFFERENCES) > 0:
+            self.notes.append(f"The search leaves out {more} differences of lower rank.")
+        for found, written in confirmed[:MAX_DIFFERENCES]:
+            edit, change = causes.blame(found)
+            yield Difference(
+                file=printable(edit.file),
+                line=edit.line,
+                message=written.message,
+                probe=written.probe,
+                function=change.head.name,
+            )
+
+    def _survey(self, bench: Bench, base: Sources, head: Sources, reach: Callers) -> Api:
+        def survey(worker: Worker, sources: Sources) -> list[Entry]:
+            moves = {base.module_names(f)[0]: f for f in sources.files if base.module_names(f)}
+            files = [
+                file if file in sources.files else moves.get("".join(head.module_names(file)[:1]))
+                for file in reach.files
+            ]
+            jobs = [[f, *sources.module_names(f)] for f in files if f and "__main__" not in f]
+            answers = worker.ask("survey", jobs, Surveyed, self._at(0.4))
+            for (file, *_), answer in zip(jobs, answers, strict=False):
+                if answer.skipped:
+                    self.unimportable.add(file)
+                    problem = " ".join(answer.skipped[:200].split())
+                    self.notes.append(
+                        f"The {worker.side.name}'s {file} cannot be imported: {problem}"
+                    )
+            if len(answers) < len(jobs):
+                self.unimportable.update(file for file, *_ in jobs[len(answers) :])
+                self.notes.append(
+                    f"The search could not import all of the {worker.side.name} in time."
+                )
+            return [entry for answer in answers for entry in answer.entries]
+
+        after = bench.threads.submit(survey, bench.head, head)
+        api = Api(survey(bench.base, base), after.result(), head.parsed())
+        self.notes.sort()  # the threads wrote in any order
+        modules = [*{key.partition(":")[0]: None for key in api.entries}]
+        bench.base.modules = bench.head.modules = modules
+        return api
+
+    def _examples(self, bench: Bench, api: Api, tests: list[str]) -> list[Term]:
+        self.task.note("Recording the calls that the base's tests make")
+        with open_worker(self.task, self.sides.base, "tests") as worker:
+            worker.modules = bench.base.modules
+            recorded = record(worker, tests, monotonic() + self.seconds * 0.18)
+        cases = (read_case(call.case, api.names) for call in recorded[:_MAX_EXAMPLES])
+        return in_turns(case for case in cases if case and case.entry in api.entries)
+
+    def _obstacle(self, change: Change, api: Api, head: Sources) -> str:
+        if change.head.file in self.unimportable:
+            return "its module cannot be imported on both sides"
+        if change.base is None and change.head.name in api.added:
+            return "it is new, and no call that the base has reached it"
+        return "no call to a public name reached it"
+
+    def _function(self, change: Change, causes: Causes) -> ChangedFunction:
+        if change in causes.exercised:
+            return change.function(exercised=True)
+        return change.function(reason=printable(self.reasons.get(change, "the search ended early")))

@@ -1,0 +1,29 @@
+"""What a search gives back."""
+
+from reproof.shared.values import Value
+
+
+class ChangedFunction(Value):
+    file: str
+    line: int
+    name: str
+    exercised: bool = False
+    """Whether it ran on the head, in a call that was also made on the base."""
+    reason: str = ""
+    """Why not."""
+
+
+class Difference(Value):
+    file: str
+    line: int
+    message: str
+    probe: str
+    """A pytest file for the project's top folder. It passed on the base and failed on the head."""
+    function: str
+    """The changed function that is most likely the cause."""
+
+
+class Searched(Value):
+    differences: tuple[Difference, ...] = ()
+    functions: tuple[ChangedFunction, ...] = ()
+    notes: tuple[str, ...] = ()
