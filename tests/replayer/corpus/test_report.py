@@ -5,7 +5,7 @@ import pytest
 from reproof.cli.output import describe
 from reproof.replayer.describe import describe_in_full
 from reproof.replayer.report import ReplayReport, totals
-from reproof.replayer.report.cases import Attempt, Case, Fix
+from reproof.replayer.report.cases import Attempt, Case, Fix, Run
 from reproof.replayer.report.files import files
 from reproof.shared.markdown import to_markdown
 from tests.support.corpora import FAILS, PASSES, write_run
@@ -16,6 +16,7 @@ NEEDS_KEY = (
     1,
     traceback("KeyError: 'key'"),
 )
+RAN = Run(returncode=0, limit=None, signature=None, output="")
 
 
 def counts(rate):
@@ -23,8 +24,11 @@ def counts(rate):
 
 
 def case(name="run", *verdicts, returncode=1):
-    blank = {"origin": "given", "vacuous": None, "run": None, "rerun": None, "error": None}
-    attempts = [Attempt(command="x", verdict=verdict, **blank) for verdict in verdicts]
+    blank = {"origin": "given", "vacuous": None, "rerun": None, "error": None}
+    attempts = [
+        Attempt(command="x", verdict=verdict, run=None if verdict == "error" else RAN, **blank)
+        for verdict in verdicts
+    ]
     fix = Fix(command="x", verdict=verdicts[-1], attempts=attempts) if verdicts else None
     known = {"basis": "returncode", "verdict": "reproduced", "detail": "As recorded."}
     return Case(corpus=None, id=name, k=1, returncode=returncode, fix=fix, **known)
@@ -99,6 +103,7 @@ def test_fix_rates_are_over_the_cases_whose_fix_ran():
         case("c", "not_flipped", "error", "flipped", returncode=0),
         case("d", "not_flipped"),
         case("unfixed"),
+        case("never ran", "error"),
     ]
 
     headline = totals.headline(cases).model_dump()
@@ -106,7 +111,7 @@ def test_fix_rates_are_over_the_cases_whose_fix_ran():
 
     names = ("fix_flip", "fix_flip_nonzero", "fix_flip_attempt_1", "fix_flip_strict")
     assert [counts(headline[name]) for name in names] == [(3, 4), (2, 3), (1, 4), (2, 4)]
-    assert list(map(counts, by_attempt)) == [(1, 4), (1, 2), (1, 1)]
+    assert list(map(counts, by_attempt)) == [(1, 5), (1, 2), (1, 1)]
 
 
 def test_each_case_gets_a_folder_of_its_own_whatever_its_id(with_cases):

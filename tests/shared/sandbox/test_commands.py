@@ -60,7 +60,8 @@ def test_no_signal_is_ignored_even_if_the_owner_ignores_it(start):
     finally:
         signal.signal(signal.SIGHUP, before)
     masks = output(sandbox, "exec grep -E 'SigIgn|SigBlk' /proc/self/status").split()[1::2]
-    assert [int(mask, 16) for mask in masks] == [0, 0]
+    # Signals 32 and 33 are the C library's own: its posix_spawn, which make uses, ignores them.
+    assert [int(mask, 16) & ~(0b11 << 31) for mask in masks] == [0, 0]
     assert run(sandbox, "kill -INT $$").exit_code == 130
 
 

@@ -1,6 +1,7 @@
 """The contract: the three kinds of image. Pulls go to a real registry on loopback."""
 
 import contextlib
+import gc
 import json
 import os
 import shutil
@@ -217,6 +218,7 @@ def test_docker_evicts_its_own_idle_images_and_never_the_users(
     held = image_of("held")
     recent, stale = image_of("recent").id, image_of("stale").id
     image_of("recent")
+    gc.collect()  # an image is in use for as long as any value names it
     fourth = image_of("fourth").id
 
     with docker_engine.client() as client:

@@ -10,7 +10,9 @@ from pathlib import Path
 import pytest
 
 NOBODY = 65534
-SELECTION = "bubblewrap and not (engine or skopeo or kernel_can_stack or unprivileged)"
+# What needs Docker, control groups or root, or is only slow.
+LEFT_OUT = ("engine", "skopeo", "rate_limited", "throttles", "of_roots", "kernel_can_stack")
+SELECTION = f"bubblewrap and not (unprivileged or {' or '.join(LEFT_OUT)})"
 
 
 def closed_ancestor(path):

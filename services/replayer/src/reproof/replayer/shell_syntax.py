@@ -120,6 +120,8 @@ def _walk(root: Node) -> Iterator[Node]:
 
 
 def _call(node: Node) -> Call | None:
+    if node.type == "test_command":
+        return Call(node.children[0].type, tuple(map(_word, node.children)))
     name = node.child_by_field_name("name") if node.type == "command" else None
     if name is None:
         return None

@@ -1,6 +1,5 @@
 """What the model is shown: the task, the steps up to k, and its own attempts. No I/O."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.resources import files
@@ -8,8 +7,8 @@ from importlib.resources import files
 from pydantic import Field
 
 from reproof.replayer.trajectory import Step, Trajectory
+from reproof.shared.model.fences import fenced
 from reproof.shared.model.messages import Prompt, user
-from reproof.shared.text import printable
 from reproof.shared.values import Value
 
 _SYSTEM = files(__package__).joinpath("system.md").read_text("utf-8")
@@ -33,7 +32,7 @@ class Feedback:
 
 def fix_prompt(trajectory: Trajectory, case: Step, feedback: Sequence[Feedback]) -> Prompt:
     parts = [
-        f"# The task\n{_fenced(trajectory.task or '(not recorded)', _TASK)}",
+        f"# The task\n{fenced(trajectory.task or '(not recorded)', _TASK)}",
         "# Earlier steps",
         *_earlier(trajectory.before(case.step_id)),
         "# The step that failed",
@@ -43,7 +42,7 @@ def fix_prompt(trajectory: Trajectory, case: Step, feedback: Sequence[Feedback])
         parts.append(f"# Your attempt {number}, whose changes were undone\n{each.outcome}")
         for title, text in (("Command", each.command), ("Output", each.output)):
             if text is not None:
-                parts.append(f"{title}:\n{_fenced(text, _FEEDBACK)}")
+                parts.append(f"{title}:\n{fenced(text, _FEEDBACK)}")
     return Prompt(_SYSTEM, [user("\n\n".join(parts))], answer=Proposal)
 
 
@@ -62,15 +61,5 @@ def _earlier(steps: Sequence[Step]) -> list[str]:
 
 def _step(step: Step, size: int) -> str:
     code = "" if step.returncode is None else f" (exit {step.returncode})"
-    action, output = _fenced(step.action, size), _fenced(step.output, size)
+    action, output = fenced(step.action, size), fenced(step.output, size)
     return f"## Step {step.step_id}\n{action}\nOutput{code}:\n{output}"
-
-
-def _fenced(text: str, size: int) -> str:
-    """Head and tail, inside a fence that nothing in them can close."""
-    if len(text) > size:
-        left_out = f"\n[{len(text) - size} characters left out]\n"
-        text = text[: size // 2] + left_out + text[-size // 2 :]
-    text = re.sub("`{20,}", "`" * 19, printable(text))
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"{fence}\n{text}\n{fence}"
