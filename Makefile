@@ -17,7 +17,7 @@ test-all: test
 
 # Each exits 1 if it misses its target, and the others still run.
 bench: test-packages .venv/.development
-	@status=0; for name in replay steps enumeration; do \
+	@status=0; for name in probes replay steps enumeration; do \
 		$(BIN)/python -m benchmarks.$$name || status=1; done; exit $$status
 
 lint: .venv/.development

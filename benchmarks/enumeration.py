@@ -17,6 +17,8 @@ from dataclasses import dataclass
 from itertools import cycle
 from pathlib import Path
 
+from benchmarks.environment import isolate
+
 SMALL, LARGE = 500, 5000
 MAX_RATIO, MAX_MEGABYTES = 11, 300
 STEPS, FAILING = 39, (9, 21, 33)
@@ -65,7 +67,6 @@ def make_corpus(folder: Path, size: int, real: list[Path]) -> None:
 
 def measure(corpus: Path, size: int) -> Measurement:
     """The whole command, from its start to its report, on an empty log."""
-    env = {k: v for k, v in os.environ.items() if not k.startswith(("REPROOF_", "ANTHROPIC_"))}
     command = [
         sys.executable,
         "-m",
@@ -76,7 +77,7 @@ def measure(corpus: Path, size: int) -> Measurement:
         "--json",
     ]
     with tempfile.TemporaryDirectory() as home, tempfile.TemporaryFile() as output:
-        env |= {"REPROOF_HOME": home, "ANTHROPIC_API_KEY": "dummy"}
+        env = {**os.environ, "REPROOF_HOME": home}
         started = time.perf_counter()
         process = subprocess.Popen(command, env=env, stdout=output)
         _, status, usage = os.wait4(process.pid, 0)
@@ -93,6 +94,7 @@ def measure(corpus: Path, size: int) -> Measurement:
 
 
 def main() -> int:
+    isolate()
     parser = argparse.ArgumentParser(
         description="Time the enumeration of a small and a large corpus."
     )

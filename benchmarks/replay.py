@@ -20,6 +20,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from benchmarks.environment import isolate
 from reproof.replayer.trajectory import Trajectory
 from reproof.shared.sandbox.choice import choose_backend
 from reproof.shared.sandbox.interface import Command, Limits
@@ -172,10 +173,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--copies", type=int, default=2, help="of each run in the corpus")
     copies = parser.parse_args().copies
-    for name in list(os.environ):
-        if name.startswith(("REPROOF_", "ANTHROPIC_", "DOCKER_", "PYTHONDONTWRITEBYTECODE")):
-            del os.environ[name]
-    os.environ["ANTHROPIC_API_KEY"] = "dummy"
+    isolate()
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:CORES])
 
     with private_engine() as engine, tempfile.TemporaryDirectory() as temporary:

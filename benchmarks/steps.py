@@ -6,7 +6,6 @@ It exits 1 unless a step on bubblewrap, with its record in the log, costs at mos
 """
 
 import argparse
-import os
 import statistics
 import subprocess
 import sys
@@ -15,6 +14,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+from benchmarks.environment import isolate
 from reproof.shared.sandbox.interface import Command, Limits
 from tests.support.replays import Replays, fresh_shells, one_shell
 
@@ -68,10 +68,7 @@ def main() -> int:
     parser.add_argument("--steps", type=int, default=200)
     parser.add_argument("--rounds", type=int, default=5)
     options = parser.parse_args()
-    for name in list(os.environ):
-        if name.startswith(("REPROOF_", "ANTHROPIC_")):
-            del os.environ[name]
-    os.environ["ANTHROPIC_API_KEY"] = "dummy"
+    isolate()
 
     with tempfile.TemporaryDirectory() as home:
         replays, steps = Replays(Path(home)), options.steps

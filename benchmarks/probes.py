@@ -1,0 +1,107 @@
+"""What three probes cost, against their eighteen bare test commands run one after another.
+
+    python -m benchmarks.probes [--rounds N]
+
+It exits 1 unless the whole `reproof probe` command, warm, takes at most 1.5 times as long.
+"""
+
+import argparse
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from benchmarks.environment import isolate
+from tests.support.releases import source_release
+from tests.support.repositories import repository, write
+
+TARGET = 1.5
+BARE, JUDGED = "bare pytest commands", "reproof probe"
+RELEASES = {"base": "4.11.0", "head": "4.12.0"}
+CLAIMS = {
+    "naturalsize(512.75) == '512 Bytes'": "reproduced",
+    "naturalsize(-0.5) == '0 Bytes'": "reproduced",
+    "intcomma(1000) == '1,000'": "not_reproduced",
+}
+
+
+def bare_side(folder: Path, release: Path) -> Path:
+    """An editable install with pytest and nothing else, as a developer would have it."""
+    shutil.copytree(release, folder)
+    subprocess.run([sys.executable, "-m", "venv", folder / ".venv"], check=True)
+    pip = [folder / ".venv/bin/pip", "install", "--quiet", "--disable-pip-version-check"]
+    subprocess.run([*pip, "pytest", "-e", folder], check=True, stderr=subprocess.DEVNULL)
+    return folder
+
+
+def bare(sides: list[Path], probes: list[Path]) -> None:
+    codes = [
+        subprocess.run(
+            [side / ".venv/bin/python", "-m", "pytest", "-q", probe], cwd=side, capture_output=True
+        ).returncode
+        for probe in probes
+        for side in sides * 3
+    ]
+    if codes != [0, 1] * 6 + [0] * 6:
+        sys.exit(f"wrong exit codes: {codes}")
+
+
+def judged(repo: Path, probes: list[Path], *flags: str) -> None:
+    command = [sys.executable, "-m", "reproof.cli", "probe", repo, "--base=base", "--head=head"]
+    command += [*(f"--test={probe}" for probe in probes), *flags, "--json"]
+    report = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+    if [finding["verdict"] for finding in report["findings"]] != list(CLAIMS.values()):
+        sys.exit(f"wrong result: {report}")
+
+
+def timed(work: Callable[[], None]) -> float:
+    began = time.perf_counter()
+    work()
+    return time.perf_counter() - began
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rounds", type=int, default=3)
+    rounds = parser.parse_args().rounds
+    isolate()
+
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        os.environ |= {"REPROOF_HOME": str(folder / "home"), "REPROOF_SANDBOX": "bubblewrap"}
+        releases = {side: source_release("humanize", v) for side, v in RELEASES.items()}
+        repo = repository(folder / "repo", **releases)
+        sides = [bare_side(folder / side, release) for side, release in releases.items()]
+        texts = {
+            f"test_{number}.py": f"import humanize\ndef test_it(): assert humanize.{claim}\n"
+            for number, claim in enumerate(CLAIMS)
+        }
+        probes = [write(folder / "probes", texts) / name for name in texts]
+        ways = {
+            BARE: lambda: bare(sides, probes),
+            JUDGED: lambda: judged(repo, probes, "--narrow-seconds=0"),
+            "the same, one run at a time": lambda: judged(
+                repo, probes, "--narrow-seconds=0", "--jobs=1"
+            ),
+            "with the causes narrowed": lambda: judged(repo, probes),
+        }
+        for warm_up in (BARE, JUDGED):
+            ways[warm_up]()
+        # In turns, so that a busy moment falls on all alike.
+        times = [{name: timed(way) for name, way in ways.items()} for _ in range(rounds)]
+
+    cost = {name: statistics.median(each[name] for each in times) for name in ways}
+    print(f"Median of {rounds} rounds")
+    for name, seconds in cost.items():
+        print(f"{name:30}{seconds:7.2f} s{seconds / cost[BARE]:7.2f}x")
+    return 0 if cost[JUDGED] <= TARGET * cost[BARE] else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
