@@ -8,7 +8,7 @@ from reproof.prober.request import ProbeRequest
 from reproof.shared.archives import archive_of
 from reproof.shared.blobs import Blobs
 from reproof.shared.errors import InputError
-from tests.support.repositories import write
+from tests.support.repositories import repository, write
 from tests.support.servers import eventually
 
 
@@ -56,3 +56,49 @@ def test_an_uploaded_tree_is_checked_before_the_job_is_accepted(tmp_path, archiv
     request = ProbeRequest(base=side, head=side, tests=[{"name": "a", "content": blobs.put(b"")}])
     with pytest.raises(InputError, match=message):
         plan(request, blobs)
+
+
+def test_a_bare_probe_searches_and_reruns_the_tests_that_the_change_edits(warm_reproof, tmp_path):
+    code = "def half(n: int) -> int:\n    return n {} 2\n"
+    test = "import calc\ndef test_half(): assert calc.half(7) == {}\n"
+    base = {
+        "calc.py": code.format("//"),
+        "tests/test_edited.py": test.format(3),
+        "tests/test_tidied.py": test.format("calc.half(7)"),
+        ".reproof.toml": "[probe]\nsearch_seconds = 40",
+    }
+    head = {
+        "calc.py": code.format("/"),
+        "tests/test_edited.py": test.format(3.5),
+        "tests/test_tidied.py": None,
+        ".reproof.toml": "[probe]\nsearch = false",
+    }
+    folder = write(repository(tmp_path / "repo", base=base), head)
+
+    report = warm_reproof.json("probe", cwd=folder)
+
+    *found, edited = report["findings"]
+    assert {(row["file"], row["source"]) for row in found} == {("calc.py", "search")}
+    assert (edited["file"], edited["tests"]) == ("tests/test_edited.py", ["test_half"])
+    for row in report["findings"]:
+        assert row["verdict"] == "reproduced"
+        assert [(hunk["file"], hunk["line"]) for hunk in row["cause"]["hunks"]] == [("calc.py", 2)]
+    assert [(f["name"], f["exercised"]) for f in report["functions"]] == [("half", True)]
+    assert report["rules"]["search_seconds"] == 40
+    assert "The base's rules hold" in report["notes"][0]
+
+
+def test_a_new_version_alone_reproduces_nothing(warm_reproof, tmp_path):
+    code = '__version__ = "{}"\ndef banner(): return "calc " + __version__\n'
+    probe = "import calc\ndef test_banner(): assert calc.banner() == 'calc 1.0'\n"
+    claims = '[{"file": "calc.py", "message": "It breaks."}]'
+    folder = repository(tmp_path / "repo", base={"calc.py": code.format("1.0")})
+    write(folder, {"calc.py": code.format("1.1"), "t.py": probe, "claims.json": claims})
+
+    report = warm_reproof.json("probe", folder, "--test=t.py", "--findings=claims.json")
+
+    tested, claimed = report["findings"]
+    assert tested["verdict"] == "inconclusive"
+    assert "a version string. With the base's (calc.py), it does not fail" in tested["detail"]
+    assert (claimed["verdict"], claimed["reached_by_tests"]) == ("not_probed", False)
+    assert "--model" in claimed["detail"]

@@ -1,6 +1,7 @@
 import pytest
 
 from reproof.prober.request import MAX_PROBE_BYTES
+from reproof.prober.trees import Tree
 from reproof.prober.upload import upload_change
 from reproof.shared.blobs import Blobs
 from reproof.shared.errors import InputError
@@ -10,7 +11,9 @@ from tests.support.repositories import git, repository, write
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ([], "--test FILE"),
+        (["--findings=calc.py"], "calc.py is not valid JSON"),
+        (["--description=absent.md"], "absent.md: No such file"),
+        (["--max-findings=-1"], "max_findings"),
         (["--test=absent.py"], "absent.py: No such file"),
         (["--test=test_calc.py", "--base=nope"], "'nope' is not a commit"),
         (["--test=test_calc.py", "--head=--all"], "'--all' is not a commit"),
@@ -34,11 +37,29 @@ def refusal(tmp_path):
     return refused
 
 
-def test_unrelated_histories_and_shallow_clones_are_named(refusal, tmp_path):
-    origin = repository(tmp_path / "origin", one={"a": "1"}, two={"a": "2"})
-    git(origin, "branch", "old", "one")
-    git(tmp_path, "clone", "--depth=1", "--no-single-branch", origin.as_uri(), "shallow")
-    assert "git fetch --unshallow" in refusal(tmp_path / "shallow", "origin/old")
+@pytest.mark.parametrize("branches", ["--single-branch", "--no-single-branch"])
+def test_a_shallow_clone_finds_its_merge_base_and_stays_as_it_was(refusal, tmp_path, branches):
+    origin = repository(tmp_path / "origin", fork={"a": "1"}, later={"a": "2"})
+    git(origin, "checkout", "-b", "topic", "fork")
+    for message in ("First step", "Second step"):
+        git(write(origin, {"b": message}), "add", "b")
+        git(origin, "commit", "--message", message)
+    git(tmp_path, "clone", "--depth=1", "--no-tags", branches, origin.as_uri(), "shallow")
+    clone, blobs = tmp_path / "shallow", Blobs(tmp_path / "blobs")
+    before = {path: path.read_bytes() for path in clone.rglob("*") if path.is_file()}
+
+    fields = upload_change(clone, "origin/main", None, [], blobs)
+
+    assert fields["base"].commit == git(origin, "rev-parse", "fork").strip()
+    assert Tree(fields["base"].tree, blobs).text("a") == "1"
+    assert blobs.text(fields["description"]).split() == ["First", "step", "Second", "step"]
+    assert {path: path.read_bytes() for path in clone.rglob("*") if path.is_file()} == before
+    origin.rename(tmp_path / "gone")
+    assert "git fetch --unshallow" in refusal(clone, "origin/main")
+
+
+def test_unrelated_histories_are_named(refusal, tmp_path):
+    origin = repository(tmp_path / "origin", one={"a": "1"})
     git(origin, "checkout", "--orphan", "apart")
     git(origin, "commit", "--message", "apart")
     assert refusal(origin) == "main and HEAD have no common ancestor"

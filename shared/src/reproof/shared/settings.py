@@ -31,6 +31,9 @@ class Settings(BaseSettings):
     model: str | None = None
     model_prices: Annotated[dict[str, tuple[_Dollars, _Dollars]], NoDecode] = {}
 
+    probe_max_findings: int = Field(10, ge=0)
+    probe_max_seconds: float = Field(600, gt=0)
+
     sandbox: Literal["auto", "docker", "bubblewrap"] = "auto"
     docker_runtime: str | None = None
     default_image: str | None = None

@@ -24,15 +24,43 @@ def probe(
         str | None, typer.Option(metavar="REF", help="The change. Default: the working tree.")
     ] = None,
     test: Annotated[
-        list[Path] | None, typer.Option(metavar="FILE", help="A pytest file to run. Repeatable.")
+        list[Path] | None, typer.Option(metavar="FILE", help="A test file to run. Repeatable.")
+    ] = None,
+    findings: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="A reviewer's claims: JSON, SARIF or rdjson."),
+    ] = None,
+    description: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="The pull request's text. Default: its commit messages."),
+    ] = None,
+    search: Annotated[
+        bool | None,
+        typer.Option(help="Look for differences, with no model. Default: if given nothing to try."),
+    ] = None,
+    review: Annotated[
+        bool | None, typer.Option(help="Have the model review the diff. Default: likewise.")
+    ] = None,
+    severity: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Probe findings of this severity, or `all`. Repeatable."),
+    ] = None,
+    max_findings: Annotated[
+        int | None, typer.Option(metavar="N", help="How many the model writes probes for (3).")
+    ] = None,
+    search_seconds: Annotated[
+        float | None, typer.Option(metavar="SECONDS", help="The search's time (60).")
+    ] = None,
+    narrow_seconds: Annotated[
+        float | None, typer.Option(metavar="SECONDS", help="For finding the guilty hunks (60).")
     ] = None,
     fail_on: Annotated[
         FailOn | None,
         typer.Option(case_sensitive=False, help="Exit 1 if a finding has this verdict."),
     ] = None,
     timeout: Annotated[
-        float, typer.Option(metavar="SECONDS", help="For each run of a file; at most 3600.")
-    ] = 120,
+        float | None, typer.Option(metavar="SECONDS", help="For each run of a test file (120).")
+    ] = None,
     image: options.Image = None,
     setup: options.Setup = None,
     env: options.Env = None,
@@ -43,7 +71,7 @@ def probe(
     detach: options.Detach = False,
     json: options.Json = False,
 ) -> None:
-    """Show whether a test passes before a change and fails after it."""
+    """Find what a change breaks, and prove it with a test that passed before."""
     from reproof.cli.running import run_job
     from reproof.prober.report import ProbeReport
     from reproof.prober.request import ProbeRequest
@@ -52,13 +80,26 @@ def probe(
 
     if fail_on and detach:
         raise InputError("--fail-on needs the result, which --detach does not wait for")
-    tests = test or []
+    flags = {
+        "search": search,
+        "review": review,
+        "severities": [name for names in severity for name in names.split(",")]
+        if severity
+        else None,
+        "max_findings": max_findings,
+        "search_seconds": search_seconds,
+        "narrow_seconds": narrow_seconds,
+        "timeout": timeout,
+    }
+    rules = {name: value for name, value in flags.items() if value is not None}
     report = run_job(
         ProbeRequest,
         repo.resolve().name or "repository",
-        lambda uploader: {"timeout": timeout} | upload_change(repo, base, head, tests, uploader),
+        lambda uploader: (
+            rules | upload_change(repo, base, head, test or [], uploader, findings, description)
+        ),
         options.JobOptions(image, setup, env, jobs, out, detach, json, model, budget),
     )
     assert isinstance(report, ProbeReport)
-    if fail_on and any(finding.verdict.value == fail_on for finding in report.findings):
+    if fail_on and report.reproduced:
         raise typer.Exit(1)

@@ -1,11 +1,57 @@
+from enum import StrEnum
+
+from reproof.prober.findings import Finding, Intent
+from reproof.prober.rules import Rules
+from reproof.prober.selection import Risk
 from reproof.prober.verdict import Verdict
 from reproof.shared.blobs import Blob
 from reproof.shared.log.events import Event
+from reproof.shared.values import Value
+
+
+class RulesSettled(Event):
+    rules: Rules
+    notes: tuple[str, ...] = ()
 
 
 class SidesPrepared(Event):
     notes: tuple[str, ...]
     """What a reader of the verdicts should know about the two environments."""
+
+
+class Function(Value):
+    """One that the change edits."""
+
+    file: str
+    line: int
+    name: str
+    exercised: bool
+    detail: str
+
+
+class Gatherer(StrEnum):
+    EDITED_TESTS = "edited_tests"
+    SEARCH = "search"
+    REVIEW = "review"
+
+
+class FindingsGathered(Event):
+    gatherer: Gatherer
+    findings: tuple[Finding, ...] = ()
+    notes: tuple[str, ...] = ()
+    functions: tuple[Function, ...] = ()
+    risk: Risk | None = None
+    complete: bool = True
+    """If not, a resumed job gathers these again."""
+
+
+class FindingsSelected(Event):
+    """Of those that came without a probe."""
+
+    reasons: dict[str, str]
+    """For each that is not probed."""
+    reached: dict[str, bool]
+    """Whether the project's tests import its file."""
 
 
 class FindingJudged(Event):
@@ -14,7 +60,41 @@ class FindingJudged(Event):
     verdict: Verdict
     detail: str
     tests: tuple[str, ...] = ()
+    failures: tuple[str, ...] = ()
+    """What each of `tests` said on the head, if they are reproduced."""
+    runner: str | None = None
+    path: str | None = None
+    probe: Blob | None = None
+    patch: Blob | None = None
+    repairs: int = 0
+    seconds: float = 0
     base_output: Blob | None = None
     head_output: Blob | None = None
     reports: tuple[Blob | None, ...] = ()
-    """The runner's report for each run, in the order of the finding's `CommandRan` events."""
+    """The runner's report for each run: the base's, the head's, then the control's."""
+    cut_short: bool = False
+    """By the budget. A resumed job takes the finding up again."""
+
+
+class GuiltyHunk(Value):
+    file: str
+    line: int | None
+    end_line: int | None
+    """On the head. A hunk that only removes lines has the line that follows them."""
+    diff: Blob
+
+
+class ChangeNarrowed(Event):
+    finding: str
+    hunks: tuple[GuiltyHunk, ...]
+    minimal: bool
+    detail: str
+    seconds: float
+
+
+class IntentJudged(Event):
+    """Model-labelled."""
+
+    finding: str
+    intent: Intent
+    reason: str

@@ -2,9 +2,10 @@
 
 from enum import StrEnum
 
+from reproof.prober.findings_file import MAX_FINDINGS_BYTES, Claim, parse_findings
 from reproof.prober.request import Probe, ProbeRequest
+from reproof.shared.blobs import Blobs
 from reproof.shared.text import printable
-from reproof.shared.values import Value
 
 
 class Source(StrEnum):
@@ -19,26 +20,30 @@ class Intent(StrEnum):
     UNJUDGED = "unjudged"
 
 
-class Finding(Value):
+class Finding(Claim):
     id: str
     """Unique in its job, and the same in every attempt."""
-    file: str
-    line: int | None
-    message: str
     source: Source
-    probe: Probe
+    probe: Probe | None = None
+    """Without one, a model must write it."""
 
 
-def given_findings(request: ProbeRequest) -> list[Finding]:
-    """Each test file claims that the change breaks it."""
-    return [
+def given_findings(request: ProbeRequest, blobs: Blobs) -> list[Finding]:
+    """Each test file claims that the change breaks it. The findings file's claims follow."""
+    tests = [
         Finding(
             id=f"test-{number}",
             file=printable(probe.name),
-            line=None,
             message=f"The change breaks a test in {printable(probe.name)}.",
             source=Source.GIVEN,
             probe=probe,
         )
         for number, probe in enumerate(request.tests, 1)
+    ]
+    if request.findings is None:
+        return tests
+    claims = parse_findings(blobs.get(request.findings, MAX_FINDINGS_BYTES), "the findings file")
+    return tests + [
+        Finding(id=f"given-{number}", source=Source.GIVEN, **dict(claim))
+        for number, claim in enumerate(claims, 1)
     ]

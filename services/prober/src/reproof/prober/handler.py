@@ -1,62 +1,149 @@
-"""A change is one task: prepare both sides, then try, judge and record each finding."""
+"""A change is one task: gather findings, select, try each, then explain those that reproduce."""
 
-from reproof.prober.events import FindingJudged, SidesPrepared
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+
+from reproof.prober.change import Change
+from reproof.prober.events import (
+    ChangeNarrowed,
+    FindingJudged,
+    FindingsSelected,
+    IntentJudged,
+    RulesSettled,
+)
 from reproof.prober.findings import Finding, given_findings
-from reproof.prober.request import MAX_PROBE_BYTES, ProbeRequest
-from reproof.prober.runners import Runner
-from reproof.prober.runners.choice import runner_for
+from reproof.prober.gathering import gather
+from reproof.prober.imports import reached_by_tests
+from reproof.prober.model.intent import judge_intent
+from reproof.prober.model.writing import write_and_try
+from reproof.prober.narrowing import narrow
+from reproof.prober.request import MAX_DESCRIPTION_BYTES, MAX_PROBE_BYTES, Probe, ProbeRequest
+from reproof.prober.rig import Rig
+from reproof.prober.rules import RULES_FILE, Rules, read_rules_file, repository_rules
+from reproof.prober.runners.choice import language_of
+from reproof.prober.selection import Risk, select
 from reproof.prober.sides import SideError
 from reproof.prober.trees import Tree
-from reproof.prober.trial import Trial
-from reproof.prober.verdict import RULE_VERSION, Verdict
+from reproof.prober.trial import untried
+from reproof.prober.verdict import Verdict
 from reproof.shared.blobs import Blobs
-from reproof.shared.errors import InputError
+from reproof.shared.jobs.budget import BudgetExceededError
 from reproof.shared.jobs.task import Task
 from reproof.shared.log.events import Event
-from reproof.shared.text import printable
+from reproof.shared.sandbox.interface import ImageUnavailableError, SandboxError
 
 
 def plan(request: ProbeRequest, blobs: Blobs) -> list[str]:
-    if not request.tests:
-        raise InputError("there is nothing to probe: `tests` is empty")
     for test in request.tests:
         blobs.get(test.content, MAX_PROBE_BYTES)
-    for revision in (request.base, request.head):
-        Tree(revision.tree, blobs)
+    if request.description:
+        blobs.get(request.description, MAX_DESCRIPTION_BYTES)
+    given_findings(request, blobs)
+    read_rules_file(Tree(request.base.tree, blobs))
+    Tree(request.head.tree, blobs)
     return ["probe"]
 
 
 def probe(task: Task[ProbeRequest]) -> list[Event]:
-    base, head = (Tree(side.tree, task.blobs) for side in (task.request.base, task.request.head))
-    for runner, findings in _unjudged(task, head).items():
-        try:
-            sides = runner.prepare(task, base, head)
-        except SideError as error:
-            task.record(*(_inconclusive(finding, error) for finding in findings))
-            continue
-        task.record(SidesPrepared(notes=tuple(map(printable, sides.notes))))
+    rig = _set_up(task)
+    gathered = gather(rig)
+    findings = given_findings(task.request, task.blobs)
+    findings += [finding for part in gathered for finding in part.findings]
+    risk = next((part.risk for part in gathered if part.risk), None)
+    chosen = [finding for finding in findings if finding.probe]
+    chosen += _select(rig, [finding for finding in findings if not finding.probe], risk)
 
-        for finding in findings:
-            task.note(f"Running {finding.probe.name} on both sides")
-            task.record(Trial(task, runner, sides, finding).hold())
+    judged = {event.finding: event for event in task.history(FindingJudged)}
+    for finding in chosen:
+        if finding.id not in judged or judged[finding.id].cut_short:
+            judged[finding.id] = _try(rig, finding)
+            task.record(judged[finding.id])
+
+    outcomes = [(finding, judged[finding.id]) for finding in chosen]
+    _explain(rig, [pair for pair in outcomes if pair[1].verdict is Verdict.REPRODUCED])
+
+    left = [finding.file for finding, outcome in outcomes if outcome.cut_short]
+    left = ["the review" for part in gathered if not part.complete] + left
+    if left:
+        raise BudgetExceededError(f"the budget ran out, which left {', '.join(left[:10])}")
     return []
 
 
-def _unjudged(task: Task[ProbeRequest], head: Tree) -> dict[Runner, list[Finding]]:
-    """What earlier attempts left to do, by runner."""
-    judged = {event.finding for event in task.history(FindingJudged)}
-    left: dict[Runner, list[Finding]] = {}
-    for finding in given_findings(task.request):
-        if finding.id not in judged:
-            text = task.blobs.get(finding.probe.content).decode(errors="replace")
-            left.setdefault(runner_for(finding.probe.name, head, text), []).append(finding)
-    return left
+def _set_up(task: Task[ProbeRequest]) -> Rig:
+    request, blobs = task.request, task.blobs
+    base, head = (Tree(side.tree, blobs) for side in (request.base, request.head))
+    untracked = blobs.get(request.untracked) if request.untracked else b""
+    change = Change(base, head, {*untracked.decode(errors="surrogateescape").split("\0")})
+    request = request.under(repository_rules(base, task.sandboxes.settings))
+    notes = []
+    if RULES_FILE in change.files:
+        notes.append(f"The change edits {RULES_FILE}. The base's rules hold until it is merged.")
+    if not change.files:
+        notes.append("The base and the head have the same files. Is --base the one that you mean?")
+    rules = Rules(**{name: getattr(request, name) for name in Rules.model_fields})
+    task.record(RulesSettled(rules=rules, notes=tuple(notes)))
+    return Rig(replace(task, request=request), change)
 
 
-def _inconclusive(finding: Finding, error: SideError) -> FindingJudged:
-    return FindingJudged(
-        finding=finding.id,
-        rule_version=RULE_VERSION,
-        verdict=Verdict.INCONCLUSIVE,
-        detail=printable(str(error)),
+def _select(rig: Rig, claims: Sequence[Finding], risk: Risk | None) -> list[Finding]:
+    if not claims:
+        return []
+    reached = reached_by_tests(rig.change.head)
+    unfit = {claim.id: reason for claim in claims if (reason := _obstacle(rig, claim))}
+    fit = [claim for claim in claims if claim.id not in unfit]
+    chosen, reasons = select(fit, rig.task.request, reached, risk)
+    rig.task.record(
+        FindingsSelected(
+            reasons=unfit | reasons,
+            reached={c.id: c.file in reached for c in claims if c.file in rig.change.head},
+        )
     )
+    return chosen
+
+
+def _obstacle(rig: Rig, claim: Finding) -> str | None:
+    if not rig.change.is_readable(claim.file):
+        return "It does not name a tracked text file of the repository."
+    if language_of(claim.file) is None:
+        return "Its file is not Python, JavaScript or TypeScript."
+    if rig.task.model.name is None:
+        return "Writing a probe for it takes a model; name one with --model."
+    return None
+
+
+def _try(rig: Rig, finding: Finding) -> FindingJudged:
+    began = time.monotonic()
+    try:
+        if finding.probe is None:
+            judged = write_and_try(rig, finding)
+        else:
+            trial = rig.trial(finding.id, finding.probe)
+            rig.task.note(f"Running {finding.probe.name} on both sides")
+            began = time.monotonic()  # the install is not this finding's
+            judged = trial.hold()
+    except ImageUnavailableError:
+        raise
+    except (SideError, SandboxError) as error:
+        judged = untried(finding.id, Verdict.INCONCLUSIVE, error)
+    return judged.model_copy(update={"seconds": round(time.monotonic() - began, 3)})
+
+
+def _explain(rig: Rig, reproduced: Sequence[tuple[Finding, FindingJudged]]) -> None:
+    """Which hunks cause each, and with a model, whether that was meant."""
+    task = rig.task
+    narrowed = {event.finding: event for event in task.history(ChangeNarrowed)}
+    for number, (finding, judged) in enumerate(reproduced, 1):
+        left = task.request.narrow_seconds - sum(event.seconds for event in narrowed.values())
+        if finding.id not in narrowed and left > 0 and judged.path and judged.probe:
+            task.note(f"Narrowing the change that breaks {judged.path}")
+            placed = Probe(name=judged.path, content=judged.probe, in_project=True)
+            # Half of what is left, so that one hard case does not starve the rest.
+            share = left if number == len(reproduced) else left / 2
+            narrowed[finding.id] = narrow(rig.trial(finding.id, placed), finding, judged, share)
+            task.record(narrowed[finding.id])
+
+    known = {event.finding for event in task.history(IntentJudged)}
+    for finding, judged in reproduced:
+        if task.model.name and finding.id not in known:
+            task.record(judge_intent(rig, finding, judged, narrowed.get(finding.id)))

@@ -1,9 +1,18 @@
+from collections.abc import Iterator, Sequence
+
 from reproof.prober.describe import describe
-from reproof.prober.events import FindingJudged, SidesPrepared
 from reproof.prober.handler import plan, probe
-from reproof.prober.report import ProbeReport, project
+from reproof.prober.report import EVENTS, ProbeReport, project
 from reproof.prober.request import ProbeRequest
+from reproof.prober.sarif import to_sarif
+from reproof.shared.document import Block
 from reproof.shared.jobs.lane import Kind, Lane
+
+
+def files(report: ProbeReport, _: Sequence[Block]) -> Iterator[tuple[str, str]]:
+    yield "report.sarif", to_sarif(report)
+    yield from ((f"patches/{row.id}.patch", row.patch) for row in report.findings if row.patch)
+
 
 PROBER = Lane(
     "prober",
@@ -12,10 +21,11 @@ PROBER = Lane(
             request=ProbeRequest,
             plan=plan,
             run=probe,
-            events=(SidesPrepared, FindingJudged),
+            events=EVENTS,
             report=ProbeReport,
             project=project,
             describe=describe,
+            files=files,
         ),
     ),
 )

@@ -1,73 +1,175 @@
 """The `probe` report."""
 
+from collections import Counter
 from collections.abc import Sequence
+from typing import TypeVar
 
-from reproof.prober.events import FindingJudged, SidesPrepared
+from reproof.prober.events import (
+    ChangeNarrowed,
+    FindingJudged,
+    FindingsGathered,
+    FindingsSelected,
+    Function,
+    IntentJudged,
+    RulesSettled,
+    SidesPrepared,
+)
 from reproof.prober.findings import Finding, Intent, Source, given_findings
 from reproof.prober.request import ProbeRequest, Revision
+from reproof.prober.rules import Rules
+from reproof.prober.selection import Risk
+from reproof.prober.trial import untried
 from reproof.prober.verdict import Verdict
 from reproof.shared.blobs import Blob, Blobs
+from reproof.shared.jobs.events import ModelCallReserved, ModelCallSettled
 from reproof.shared.jobs.reports import Report
 from reproof.shared.log.events import Event
-from reproof.shared.text import tail
+from reproof.shared.model.prices import MICRO
+from reproof.shared.text import printable, tail
 from reproof.shared.values import Value
+
+EVENTS = (
+    *(RulesSettled, SidesPrepared, FindingsGathered, FindingsSelected),
+    *(FindingJudged, ChangeNarrowed, IntentJudged, ModelCallReserved, ModelCallSettled),
+)
+_MAX_HUNK = 20_000
+
+_AboutFinding = TypeVar("_AboutFinding", FindingJudged, ChangeNarrowed, IntentJudged)
+
+
+class HunkRow(Value):
+    file: str
+    line: int | None
+    end_line: int | None
+    diff: str
+
+
+class Cause(Value):
+    hunks: tuple[HunkRow, ...]
+    minimal: bool
+    detail: str
 
 
 class FindingRow(Value):
+    id: str
     file: str
     line: int | None
+    severity: str | None
     message: str
     source: Source
+    reached_by_tests: bool | None
     verdict: Verdict
     detail: str
     intent: Intent
+    intent_reason: str
+    cause: Cause | None
     probe: str | None
+    probe_path: str | None
+    patch: str | None
+    runner: str | None
+    repairs: int
     tests: tuple[str, ...]
     base_output: str
     head_output: str
+    seconds: float
+    cost_usd: float
+
+    @property
+    def place(self) -> str:
+        return f"{self.file}:{self.line}" if self.line else self.file or "(no file)"
 
 
 class ProbeReport(Report):
     base: Revision
     head: Revision
+    rules: Rules | None
     findings: tuple[FindingRow, ...]
+    functions: tuple[Function, ...]
+    risk: Risk | None
     notes: tuple[str, ...]
+
+    @property
+    def reproduced(self) -> list[FindingRow]:
+        """Those that the author may not have meant come first."""
+        rows = (row for row in self.findings if row.verdict is Verdict.REPRODUCED)
+        return sorted(rows, key=lambda row: row.intent is Intent.INTENDED)
 
 
 def project(
     common: Report, request: ProbeRequest, events: Sequence[Event], blobs: Blobs
 ) -> ProbeReport:
-    judged = {event.finding: event for event in events if isinstance(event, FindingJudged)}
-    notes = (note for event in events if isinstance(event, SidesPrepared) for note in event.notes)
+    gathered = {e.gatherer: e for e in events if isinstance(e, FindingsGathered)}.values()
+    noted = [e for e in events if isinstance(e, RulesSettled | SidesPrepared)]
+    findings = [*given_findings(request, blobs), *(f for part in gathered for f in part.findings)]
+    rows = _Rows(common, events, blobs)
     return ProbeReport(
         **dict(common),
         base=request.base,
         head=request.head,
-        findings=tuple(
-            _row(finding, judged.get(finding.id), common, blobs)
-            for finding in given_findings(request)
-        ),
-        notes=tuple(dict.fromkeys(notes)),
+        rules=next((e.rules for e in reversed(events) if isinstance(e, RulesSettled)), None),
+        findings=tuple(map(rows.of, findings)),
+        functions=tuple(function for part in gathered for function in part.functions),
+        risk=next((part.risk for part in gathered if part.risk), None),
+        notes=tuple({note: None for event in (*noted, *gathered) for note in event.notes}),
     )
 
 
-def _row(finding: Finding, judged: FindingJudged | None, job: Report, blobs: Blobs) -> FindingRow:
-    def end_of(output: Blob | None) -> str:
-        return tail(blobs.text(output), 60, 6000) if output else ""
+class _Rows:
+    def __init__(self, job: Report, events: Sequence[Event], blobs: Blobs) -> None:
+        def latest(kind: type[_AboutFinding]) -> dict[str, _AboutFinding]:
+            return {event.finding: event for event in events if isinstance(event, kind)}
 
-    return FindingRow(
-        file=finding.file,
-        line=finding.line,
-        message=finding.message,
-        source=finding.source,
-        verdict=judged.verdict if judged else Verdict.NOT_PROBED,
-        detail=judged.detail if judged else _why_not_probed(job),
-        intent=Intent.UNJUDGED,  # only a model could judge it
-        probe=blobs.text(finding.probe.content).removeprefix("\ufeff"),
-        tests=judged.tests if judged else (),
-        base_output=end_of(judged.base_output if judged else None),
-        head_output=end_of(judged.head_output if judged else None),
-    )
+        self._job, self._blobs = job, blobs
+        self._judged, self._narrowed = latest(FindingJudged), latest(ChangeNarrowed)
+        self._intents, self._costs = latest(IntentJudged), _costs(events)
+        selections = (event for event in reversed(events) if isinstance(event, FindingsSelected))
+        self._selected = next(selections, FindingsSelected(reasons={}, reached={}))
+
+    def of(self, finding: Finding) -> FindingRow:
+        key = finding.id
+        reason = self._selected.reasons.get(key) or _why_not_probed(self._job)
+        judged = self._judged.get(key) or untried(key, Verdict.NOT_PROBED, reason)
+        narrowed, opinion = self._narrowed.get(key), self._intents.get(key)
+        probe = judged.probe or (finding.probe.content if finding.probe else None)
+        return FindingRow(
+            **finding.model_dump(exclude={"probe"}),
+            reached_by_tests=self._selected.reached.get(key),
+            verdict=judged.verdict,
+            detail=judged.detail,
+            intent=opinion.intent if opinion else Intent.UNJUDGED,
+            intent_reason=opinion.reason if opinion else "",
+            cause=self._cause(narrowed) if narrowed else None,
+            probe=self._blobs.text(probe).removeprefix("\ufeff") if probe else None,
+            probe_path=judged.path,
+            patch=self._blobs.text(judged.patch) if judged.patch else None,
+            runner=judged.runner,
+            repairs=judged.repairs,
+            tests=judged.tests,
+            base_output=self._end_of(judged.base_output),
+            head_output=self._end_of(judged.head_output),
+            seconds=round(judged.seconds + (narrowed.seconds if narrowed else 0), 3),
+            cost_usd=self._costs[key] / MICRO,
+        )
+
+    def _cause(self, narrowed: ChangeNarrowed) -> Cause:
+        hunks = (
+            HunkRow(**dict(hunk) | {"diff": printable(self._blobs.text(hunk.diff)[:_MAX_HUNK])})
+            for hunk in narrowed.hunks
+        )
+        return Cause(hunks=tuple(hunks), minimal=narrowed.minimal, detail=narrowed.detail)
+
+    def _end_of(self, output: Blob | None) -> str:
+        return tail(self._blobs.text(output), 60, 6000) if output else ""
+
+
+def _costs(events: Sequence[Event]) -> Counter[str]:
+    """In millionths of a dollar, by finding. A call's phase starts with its finding's id."""
+    settled = {e.call: e.micro_usd for e in events if isinstance(e, ModelCallSettled)}
+    costs: Counter[str] = Counter()
+    for event in events:
+        if isinstance(event, ModelCallReserved):
+            costs[event.phase.partition(".")[0]] += settled.get(event.call, event.micro_usd)
+    return costs
 
 
 def _why_not_probed(job: Report) -> str:

@@ -1,9 +1,9 @@
 """One side's files, read from their archive without unpacking it."""
 
 import hashlib
+import mmap
 import tarfile
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
 from pathlib import PurePosixPath
 
 from reproof.shared.archives import MAX_MEMBERS, File, Link, Member
@@ -22,26 +22,18 @@ class Tree:
         self.archive = archive
         self.pointers: list[str] = []
         """Git LFS files, of which the tree has only the pointers."""
-        self._blobs = blobs
-        self._entries: dict[str, tarfile.TarInfo] = {}
+        try:
+            with blobs.open(archive) as file, tarfile.open(None, "r:", file) as tar:
+                self._entries = dict(_entries(tar))
+                self._tar = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        except tarfile.TarError as error:
+            raise InputError(f"a tree is not an uncompressed tar: {error}") from None
         self._digests: dict[str, tuple[bytes, int, str]] = {}
-        with self._open() as tar:
-            for count, entry in enumerate(tar, 1):
-                path = PurePosixPath(entry.name)
-                if count > MAX_MEMBERS:
-                    raise InputError(f"a tree holds more than the limit of {MAX_MEMBERS:,} files")
-                if path.is_absolute() or ".." in path.parts:
-                    raise InputError(f"{entry.name[:200]!r} in a tree leads outside it")
-                if entry.isdir():
-                    continue
-                if entry.issparse() or not (entry.isreg() or entry.issym()):
-                    raise InputError(f"{entry.name[:200]!r} in a tree is not a plain file or link")
-                content = _content(tar, entry)
-                if content.startswith(_LFS_POINTER):
-                    self.pointers.append(str(path))
-                digest = hashlib.sha256(content).digest()
-                self._entries[str(path)] = entry
-                self._digests[str(path)] = digest, entry.mode, entry.linkname
+        for name, entry in self._entries.items():
+            content = self._content(entry)
+            if content.startswith(_LFS_POINTER):
+                self.pointers.append(name)
+            self._digests[name] = hashlib.sha256(content).digest(), entry.mode, entry.linkname
 
     def __contains__(self, name: object) -> bool:
         return name in self._entries
@@ -49,36 +41,44 @@ class Tree:
     def __iter__(self) -> Iterator[str]:
         return iter(self._entries)
 
-    def text(self, name: str) -> str:
-        """A settings file; empty if it is absent, a link or too large to be one."""
+    def source(self, name: str) -> bytes | None:
+        """None unless it is a regular file, not binary, and small enough to have been written."""
         entry = self._entries.get(name)
-        if entry is None or entry.size > _MAX_TEXT_BYTES:
-            return ""
-        with self._open() as tar:
-            return _content(tar, entry).decode("utf-8-sig", errors="replace")
+        if entry is None or not entry.isreg() or entry.size > _MAX_TEXT_BYTES:
+            return None
+        content = self._content(entry)
+        return None if b"\0" in content else content
+
+    def text(self, name: str) -> str:
+        """Empty where there is no `source`."""
+        return (self.source(name) or b"").decode("utf-8-sig", errors="replace")
 
     def differences(self, other: "Tree") -> set[str]:
         return {name for name, _ in self._digests.items() ^ other._digests.items()}
 
     def members(self, names: Collection[str]) -> Iterator[Member]:
         """Those of the names that this tree has."""
-        with self._open() as tar:
-            for name in sorted(name for name in names if name in self):
-                entry = self._entries[name]
-                if entry.issym():
-                    yield Link(name, entry.linkname)
-                else:
-                    yield File(name, _content(tar, entry), bool(entry.mode & 0o100))
+        for name in sorted(name for name in names if name in self):
+            entry = self._entries[name]
+            if entry.issym():
+                yield Link(name, entry.linkname)
+            else:
+                yield File(name, self._content(entry), bool(entry.mode & 0o100))
 
-    @contextmanager
-    def _open(self) -> Iterator[tarfile.TarFile]:
-        try:
-            with self._blobs.open(self.archive) as file, tarfile.open(None, "r:", file) as tar:
-                yield tar
-        except tarfile.TarError as error:
-            raise InputError(f"a tree is not an uncompressed tar: {error}") from None
+    def _content(self, entry: tarfile.TarInfo) -> bytes:
+        size = entry.size if entry.isreg() else 0
+        return self._tar[entry.offset_data : entry.offset_data + size]
 
 
-def _content(tar: tarfile.TarFile, entry: tarfile.TarInfo) -> bytes:
-    file = tar.extractfile(entry) if entry.isreg() else None
-    return file.read() if file else b""
+def _entries(tar: tarfile.TarFile) -> Iterator[tuple[str, tarfile.TarInfo]]:
+    for count, entry in enumerate(tar, 1):
+        path = PurePosixPath(entry.name)
+        if count > MAX_MEMBERS:
+            raise InputError(f"a tree holds more than the limit of {MAX_MEMBERS:,} files")
+        if path.is_absolute() or ".." in path.parts:
+            raise InputError(f"{entry.name[:200]!r} in a tree leads outside it")
+        if entry.isdir():
+            continue
+        if entry.issparse() or not (entry.isreg() or entry.issym()):
+            raise InputError(f"{entry.name[:200]!r} in a tree is not a plain file or link")
+        yield str(path), entry

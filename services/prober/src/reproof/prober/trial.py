@@ -1,16 +1,28 @@
 """One probe's runs, each in a fresh sandbox, and what they come to."""
 
-from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
+from reproof.prober.change import Change, Edits
 from reproof.prober.events import FindingJudged
-from reproof.prober.findings import Finding
+from reproof.prober.hunks import patch
 from reproof.prober.request import ProbeRequest
 from reproof.prober.runners import Runner
 from reproof.prober.runs import Run
 from reproof.prober.sides import Side, Sides
 from reproof.prober.trees import PROJECT
-from reproof.prober.verdict import RULE_VERSION, RUNS, Judgement, Verdict, confirm, defect, judge
+from reproof.prober.vacuous import vacuous_tests
+from reproof.prober.verdict import (
+    RULE_VERSION,
+    RUNS,
+    Judgement,
+    Verdict,
+    confirm,
+    defect,
+    discount,
+    failures,
+    judge,
+)
 from reproof.shared.archives import store_archive
 from reproof.shared.blobs import Blob
 from reproof.shared.errors import ReproofError
@@ -20,75 +32,116 @@ from reproof.shared.sandbox.interface import Command
 from reproof.shared.text import printable, tail
 
 _REMOVALS = "/tmp/reproof-removals"
+_REMOVE = f"""mapfile -d "" names < {_REMOVALS}
+for ((i = 0; i < ${{#names[@]}}; i += 200)); do rm -rf -- "${{names[@]:i:200}}" || exit; done"""
+_MAX_TESTS = 100
 
 
 @dataclass
 class Trial:
     task: Task[ProbeRequest]
+    change: Change
     runner: Runner
     sides: Sides
-    finding: Finding
-    _runs: list[tuple[str, Run]] = field(default_factory=list)
+    finding: str
+    path: str
+    content: bytes
+    base_runs: list[Run] = field(default_factory=list)
+    head_runs: list[Run] = field(default_factory=list)
+    _controls: list[Run] = field(default_factory=list)
 
     def hold(self) -> FindingJudged:
-        base, head = self.sides.base, self.sides.head
-        path = self.runner.place(self.finding.probe, {*base.tree, *head.tree})
-        changed = base.tree.differences(head.tree) - {path}
-
-        # The sides take turns and share each seed, so that neither time nor hash order favours one.
+        # The sides share each seed and moment, so that neither hash order nor time favours one.
         for seed in range(1, RUNS + 1):
-            pair = [self._run(side, path, seed) for side in (base, head)]
-            if any(map(defect, pair)):
+            base, head = self.run_both(seed)
+            self.base_runs.append(base)
+            self.head_runs.append(head)
+            if defect(base) or defect(head):
                 break
-        judgement = judge(self._of("base"), self._of("head"), changed=bool(changed))
+        changed = self.change.files - {self.path}
+        judgement = judge(self.base_runs, self.head_runs, changed=bool(changed))
 
-        support = sorted(filter(self.runner.is_support, changed))
-        if judgement.verdict is Verdict.REPRODUCED and support:
-            judgement = confirm(judgement, self._run(head, path, 1, support), support)
+        if judgement.verdict is Verdict.REPRODUCED:
+            text = self.content.decode("utf-8-sig", errors="replace")
+            vacuous = vacuous_tests(self.path, text, judgement.tests[:_MAX_TESTS], changed)
+            examined = Judgement(judgement.verdict, judgement.detail, judgement.tests[:_MAX_TESTS])
+            judgement = discount(examined, self.head_runs[0], vacuous)
+
+        neutral = self.change.old_versions | self.base_support()
+        if judgement.verdict is Verdict.REPRODUCED and neutral:
+            self._controls.append(self.run(self.sides.head, "control", edits=neutral))
+            judgement = confirm(judgement, self._controls[0], sorted(neutral))
         return self._event(judgement)
 
-    def _run(self, side: Side, path: str, seed: int, restore: Sequence[str] = ()) -> Run:
-        task, role = self.task, "control" if restore else side.name
-        with task.sandboxes.open(side.environment, f"{self.finding.id}.{role}") as session:
-            if restore:
-                self._restore(session, restore)
-            session.write({path: task.blobs.get(self.finding.probe.content)}, PROJECT)
-            run = self.runner.run(session, side, path, task.request, seed)
-        self._runs.append((role, run))
-        return run
+    def base_support(self) -> Edits:
+        """The files that shape tests, where the change edits them, as on the base."""
+        changed = self.change.files - {self.path}
+        return self.change.restored([*filter(self.runner.is_support, changed)])
 
-    def _restore(self, session: Session, names: Sequence[str]) -> None:
-        """Make these files what they are on the base, which may be absent."""
-        listing = "".join(f"{name}\0" for name in names).encode(errors="surrogateescape")
+    def run_both(self, seed: int = 1, seconds: float | None = None) -> tuple[Run, Run]:
+        def run(side: Side) -> Run:
+            return self.run(side, side.name, seed, seconds=seconds)
+
+        with ThreadPoolExecutor(min(2, self.task.request.jobs or 2)) as threads:
+            base, head = threads.map(run, (self.sides.base, self.sides.head))
+        return base, head
+
+    def run(
+        self,
+        side: Side,
+        role: str,
+        seed: int = 1,
+        edits: Edits | None = None,
+        seconds: float | None = None,
+    ) -> Run:
+        request = self.task.request
+        if seconds is not None and seconds < request.timeout:
+            request = request.model_copy(update={"timeout": seconds})
+        with self.task.sandboxes.open(side.environment, f"{self.finding}.{role}") as session:
+            if edits:
+                self._edit(session, edits)
+            session.write({self.path: self.content}, PROJECT)
+            return self.runner.run(session, side, self.path, request, seed)
+
+    def _edit(self, session: Session, edits: Edits) -> None:
+        listing = "".join(f"{name}\0" for name in edits).encode(errors="surrogateescape")
         session.write({_REMOVALS.removeprefix("/tmp/"): listing}, "/tmp")
-        script = f'while IFS= read -rd "" name; do rm -rf -- "$name" || exit; done < {_REMOVALS}'
-        removed = session.run(Command(script, 300, PROJECT))
+        removed = session.run(Command(_REMOVE, 300, PROJECT))
         if not removed.succeeded:
-            raise ReproofError(f"cannot restore the base's test files: {tail(removed.text, 3)}")
-        session.unpack(store_archive(self.sides.base.tree.members(names), self.task.blobs), PROJECT)
-
-    def _of(self, role: str) -> list[Run]:
-        return [run for name, run in self._runs if name == role]
+            raise ReproofError(f"cannot put the base's files back: {tail(removed.text, 3)}")
+        session.unpack(store_archive(filter(None, edits.values()), self.task.blobs), PROJECT)
 
     def _event(self, judgement: Judgement) -> FindingJudged:
         blobs = self.task.blobs
 
-        def output(role: str) -> Blob:
+        def output(runs: list[Run]) -> Blob:
             """Of the run that has most to tell."""
-            runs = self._of(role)
             run = max(runs, key=lambda run: (bool(defect(run)), not run.outcome.succeeded))
             return blobs.put(run.outcome.output)
 
+        tests, said = judgement.tests[:_MAX_TESTS], failures(self.head_runs[0])
+        to_apply = patch(self.path, self.change.head.source(self.path), self.content)
         return FindingJudged(
-            finding=self.finding.id,
+            finding=self.finding,
             rule_version=RULE_VERSION,
             verdict=judgement.verdict,
             detail=printable(judgement.detail)[:2000],
-            tests=tuple(map(printable, judgement.tests)),
-            base_output=output("base"),
-            head_output=output("head"),
+            tests=tuple(map(printable, tests)),
+            failures=tuple(printable(said.get(test, "")) for test in tests),
+            runner=self.runner.name,
+            path=self.path,
+            probe=blobs.put(self.content),
+            patch=blobs.put(to_apply.encode()) if to_apply else None,
+            base_output=output(self.base_runs),
+            head_output=output(self.head_runs),
             reports=tuple(
                 blobs.put(run.report.model_dump_json().encode()) if run.report else None
-                for _, run in self._runs
+                for run in (*self.base_runs, *self.head_runs, *self._controls)
             ),
         )
+
+
+def untried(finding: str, verdict: Verdict, detail: object) -> FindingJudged:
+    """For a finding whose probe never ran."""
+    text = printable(str(detail))[:2000]
+    return FindingJudged(finding=finding, rule_version=RULE_VERSION, verdict=verdict, detail=text)

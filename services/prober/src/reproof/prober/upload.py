@@ -1,54 +1,107 @@
-"""How a repository and some test files become a request."""
+"""How a repository and the user's files become a request."""
 
 import codecs
+import json
 import os
 from collections.abc import Sequence
-from pathlib import Path
+from contextlib import ExitStack
+from pathlib import Path, PurePosixPath
 from typing import Any
 
-from reproof.prober.git.packing import committed, omitted, working_tree
+from reproof.prober.findings_file import MAX_FINDINGS_BYTES, parse_findings
+from reproof.prober.git.packing import committed, omitted, untracked, working_tree
 from reproof.prober.git.repository import Repository
-from reproof.prober.request import MAX_OMITTED, MAX_PROBE_BYTES, MAX_PROBES, Probe, Revision
+from reproof.prober.request import (
+    MAX_DESCRIPTION_BYTES,
+    MAX_OMITTED,
+    MAX_PROBE_BYTES,
+    MAX_PROBES,
+    Probe,
+    Revision,
+)
 from reproof.shared.archives import store_archive
-from reproof.shared.blobs import Uploader
+from reproof.shared.blobs import Blob, Uploader
 from reproof.shared.errors import InputError
 from reproof.shared.text import decode, printable, read_input
 
 
 def upload_change(
-    folder: Path, base: str | None, head: str | None, tests: Sequence[Path], uploader: Uploader
+    folder: Path,
+    base: str | None,
+    head: str | None,
+    tests: Sequence[Path],
+    uploader: Uploader,
+    findings: Path | None = None,
+    description: Path | None = None,
 ) -> dict[str, Any]:
     """The request's fields. No `base`: the default branch. No `head`: the working tree."""
-    repository = Repository(folder)
-    if head is None and not repository.has_working_tree:
+    checkout = Repository(folder)
+    if head is None and not checkout.has_working_tree:
         raise InputError(f"{folder} has no working tree; name a commit with --head")
-    tip = "HEAD" if head is None else head
-    head_commit = repository.commit(tip)
-    base = repository.default_branch() if base is None else base
-    base_commit = repository.merge_base(base, tip)
-
-    if not tests:
-        raise InputError("there is nothing to probe; name a pytest file with --test FILE")
     paths = dict.fromkeys(_locate(test, folder) for test in tests)
     if len(paths) > MAX_PROBES:
         raise InputError(f"{len(paths)} test files are more than the limit of {MAX_PROBES}")
-    probes = [_upload_probe(path, repository.root, uploader) for path in paths]
+    probes = [_upload_probe(path, checkout.root, uploader) for path in paths]
+    fields = _upload_sides(checkout, base, head, uploader) | {"tests": probes}
+    if findings:
+        fields["findings"] = _upload_findings(_locate(findings, folder), checkout, uploader)
+    if description:
+        text = decode(read_input(description, MAX_DESCRIPTION_BYTES), str(description))
+        fields["description"] = uploader.put(text.encode())
+    return fields
 
-    head_files = working_tree(repository) if head is None else committed(repository, head_commit)
-    return {
-        "base": Revision(
-            tree=store_archive(committed(repository, base_commit), uploader),
-            name=printable(f"merge base with {base}")[:200],
-            commit=base_commit,
-        ),
-        "head": Revision(
-            tree=store_archive(head_files, uploader),
-            name=printable(head or "working tree")[:200],
-            commit=None if head is None else head_commit,
-        ),
-        "tests": probes,
-        "omitted": [*map(printable, omitted(repository, [base_commit, head_commit])[:MAX_OMITTED])],
-    }
+
+def _upload_sides(
+    checkout: Repository, base: str | None, head: str | None, uploader: Uploader
+) -> dict[str, Any]:
+    tip = "HEAD" if head is None else head
+    head_commit = checkout.commit(tip)
+
+    def fork_point(repository: Repository) -> tuple[str, str]:
+        name = repository.default_branch() if base is None else base
+        return name, repository.merge_base(name, tip)
+
+    with ExitStack() as stack:
+        history = checkout
+        try:
+            base_name, base_commit = fork_point(history)
+        except InputError as error:
+            if not checkout.is_shallow:
+                raise
+            try:
+                history = stack.enter_context(checkout.deepened())
+            except InputError as failure:
+                raise InputError(f"{error} (Reproof could not fetch it: {failure})") from None
+            base_name, base_commit = fork_point(history)
+
+        head_files = working_tree(checkout) if head is None else committed(checkout, head_commit)
+        messages = history.messages(base_commit, head_commit)[:MAX_DESCRIPTION_BYTES]
+        private = untracked(checkout) if head is None else b""
+        return {
+            "base": Revision(
+                tree=store_archive(committed(history, base_commit), uploader),
+                name=printable(f"merge base with {base_name}")[:200],
+                commit=base_commit,
+            ),
+            "head": Revision(
+                tree=store_archive(head_files, uploader),
+                name=printable(head or "working tree")[:200],
+                commit=None if head is None else head_commit,
+            ),
+            "description": uploader.put(messages) if messages else None,
+            "untracked": uploader.put(private) if private else None,
+            "omitted": [*map(printable, omitted(checkout, head_commit)[:MAX_OMITTED])],
+        }
+
+
+def _upload_findings(path: Path, checkout: Repository, uploader: Uploader) -> Blob:
+    """In our own form, and with the absolute paths that many tools write made relative."""
+    claims = parse_findings(read_input(path, MAX_FINDINGS_BYTES), str(path))
+    listed = [claim.model_dump() for claim in claims]
+    for claim in listed:
+        if (file := PurePosixPath(claim["file"])).is_relative_to(checkout.root):
+            claim["file"] = str(file.relative_to(checkout.root))
+    return uploader.put(json.dumps(listed).encode())
 
 
 def _locate(test: Path, folder: Path) -> Path:

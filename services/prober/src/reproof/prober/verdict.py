@@ -1,6 +1,6 @@
 """When runs prove that a change breaks a test. Pure rules, with no I/O, that read no output."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -90,21 +90,42 @@ def judge(base: Sequence[Run], head: Sequence[Run], *, changed: bool = True) -> 
 
 
 def confirm(judgement: Judgement, control: Run, restored: Sequence[str]) -> Judgement:
-    """Keep `reproduced` only if the head's code also fails with the base's test files restored."""
-    reason = defect(control)
-    results = {} if reason else _results(control)
-    failing = {test for test, result in results.items() if result.status is Status.FAILED}
+    """Keep `reproduced` only if the head's code also fails with these files as on the base."""
+    reason, failing = defect(control), failures(control)
     tests = tuple(test for test in judgement.tests if test in failing)
     if tests == judgement.tests:
         return judgement
     if tests:
-        return Judgement(Verdict.REPRODUCED, _broken(results[tests[0]], RUNS), tests)
+        return Judgement(Verdict.REPRODUCED, _broken(_results(control)[tests[0]], RUNS), tests)
     files = ", ".join(restored[:3]) + (", …" if len(restored) > 3 else "")
     detail = (
-        f"{judgement.tests[0]} fails on the head, but the cause may be in the tests' own files. "
-        f"With the base's ({files}), {_sentence(reason or 'it does not fail')}"
+        f"{judgement.tests[0]} fails on the head, but the cause may be in the tests' own files or"
+        f" a version string. With the base's ({files}), {_sentence(reason or 'it does not fail')}"
     )
     return Judgement(Verdict.INCONCLUSIVE, detail, judgement.tests)
+
+
+def discount(judgement: Judgement, head: Run, vacuous: Mapping[str, str]) -> Judgement:
+    """Keep `reproduced` only for tests of behaviour. `vacuous` has what each other one reads."""
+    tests = tuple(test for test in judgement.tests if test not in vacuous)
+    if tests == judgement.tests:
+        return judgement
+    if tests:
+        return Judgement(Verdict.REPRODUCED, _broken(_results(head)[tests[0]], RUNS), tests)
+    test = judgement.tests[0]
+    detail = f"{test} fails on the head, but it reads {vacuous[test]}, which proves nothing."
+    return Judgement(Verdict.INCONCLUSIVE, detail, judgement.tests)
+
+
+def failures(run: Run) -> dict[str, str]:
+    """The message of each test whose own body failed, in a run that is evidence."""
+    results = {} if defect(run) else _results(run)
+    return {test: r.message for test, r in results.items() if r.status is Status.FAILED}
+
+
+def passes(run: Run) -> set[str]:
+    results = {} if defect(run) else _results(run)
+    return {test for test, result in results.items() if result.status is Status.PASSED}
 
 
 def _judge_test(

@@ -1,7 +1,7 @@
 """A commit or a working tree as an archive's members. Equal files pack to equal bytes."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -40,9 +40,14 @@ def working_tree(repository: Repository) -> Iterator[Member]:
     return _members(repository, entries)
 
 
-def omitted(repository: Repository, commits: Iterable[str]) -> list[str]:
+def untracked(repository: Repository) -> bytes:
+    """With NUL between the paths."""
+    return os.fsencode("\0".join(repository.records("ls-files", "--others", "--exclude-standard")))
+
+
+def omitted(repository: Repository, commit: str) -> list[str]:
     """What a test would find in the checkout, and will not find in the archives."""
-    listed = (r for c in commits for r in repository.records("ls-tree", "-r", "--full-tree", c))
+    listed = repository.records("ls-tree", "-r", "--full-tree", commit)
     names = [record.partition("\t")[2] for record in listed if record.startswith(_SUBMODULE)]
     if repository.has_working_tree:
         ignored = ("--others", "--ignored", "--exclude-standard", "--directory")

@@ -1,7 +1,9 @@
 """A repository, read with git's plumbing: nothing is written, and none of its programs is run."""
 
 import os
+import shutil
 import subprocess
+import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -60,6 +62,35 @@ class Repository:
             raise InputError(f"{base} and {head} have no common ancestor{self._depth()}")
         return found.stdout.decode().strip()
 
+    def messages(self, base: str, head: str) -> bytes:
+        """Of the latest commits that `head` has and `base` lacks, oldest first."""
+        options = "--no-merges", "--no-commit-header", "--reverse", "--max-count=100"
+        return self._output("rev-list", *options, "--format=%B", f"{base}..{head}").strip()
+
+    @property
+    def is_shallow(self) -> bool:
+        return self._line("rev-parse", "--is-shallow-repository") == "true"
+
+    @contextmanager
+    def deepened(self) -> Iterator["Repository"]:
+        """A throwaway twin of a shallow clone, with the history of `origin`'s branches."""
+        origin = os.fsdecode(self._git("remote", "get-url", "origin").stdout).strip()
+        if not origin:
+            raise InputError(f"{self.root} has no remote named origin")
+        with tempfile.TemporaryDirectory(prefix="reproof-history-") as folder:
+            self._output("init", "--quiet", "--bare", "--template=", folder)
+            own = Path(self._line("rev-parse", "--path-format=absolute", "--git-common-dir"))
+            shutil.copy(own / "shallow", folder)
+            Path(folder, "objects/info/alternates").write_bytes(bytes(own / "objects"))
+            twin = Repository(Path(folder))
+            del twin._settings["protocol.allow"]
+            listed = self._line("for-each-ref", "--format=%(objectname) %(refname)")
+            Path(folder, "packed-refs").write_bytes(os.fsencode(f"{listed}\n".lstrip()))
+            twin._output("update-ref", "--no-deref", "HEAD", self.commit("HEAD"))
+            branches = "+refs/heads/*:refs/remotes/origin/*"
+            twin._output("fetch", "--quiet", "--unshallow", "--", origin, branches)
+            yield twin
+
     def records(self, command: str, *arguments: str) -> list[str]:
         """What a listing command prints, one entry a record, whatever the names hold."""
         return _split(self._output(command, "-z", *arguments))
@@ -82,8 +113,7 @@ class Repository:
         return commit if commit.isalnum() else ""  # `^main` verifies too, as `^` and an id
 
     def _depth(self) -> str:
-        shallow = self._line("rev-parse", "--is-shallow-repository") == "true"
-        return "; this is a shallow clone, so try `git fetch --unshallow`" if shallow else ""
+        return "; this is a shallow clone, so try `git fetch --unshallow`" * self.is_shallow
 
     def _line(self, *arguments: str) -> str:
         return os.fsdecode(self._output(*arguments)).removesuffix("\n")
@@ -117,6 +147,7 @@ class Repository:
             "GIT_CONFIG_COUNT": str(first + len(self._settings)),
             "GIT_OPTIONAL_LOCKS": "0",
             "GIT_NO_LAZY_FETCH": "1",
+            "GIT_TERMINAL_PROMPT": "0",
             "LC_ALL": "C",
         }
 

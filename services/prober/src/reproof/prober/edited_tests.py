@@ -1,0 +1,51 @@
+"""Tests that the change edited or deleted, and that would now fail as the base has them."""
+
+import time
+
+from reproof.prober.events import FindingsGathered, Gatherer
+from reproof.prober.findings import Finding, Source
+from reproof.prober.imports import is_test
+from reproof.prober.request import Probe
+from reproof.prober.rig import Rig
+from reproof.prober.sides import SideError
+from reproof.prober.verdict import defect, failures, passes
+from reproof.shared.text import printable
+
+
+def edited_tests(rig: Rig, seconds: float) -> FindingsGathered:
+    """One run a side sifts the files. What is left goes through the verdict like any probe."""
+    change, blobs = rig.change, rig.task.blobs
+    names = sorted(n for n in change.files if is_test(n) and change.base.source(n))
+    findings, unchecked = [], []
+    for number, name in enumerate(names, 1):
+        content = blobs.put(change.base.source(name) or b"")
+        probe, key = (
+            Probe(name=printable(name), content=content, in_project=True),
+            f"edited-{number}",
+        )
+        try:
+            trial = rig.trial(f"{key}.sift", probe) if seconds > 0 else None
+        except SideError:
+            trial = None
+        if trial is None:
+            unchecked.append(name)
+            continue
+        rig.task.note(f"Running the base's {name}")
+        began = time.monotonic()
+        base, head = trial.run_both(seconds=min(seconds, max(2 * seconds / len(names), 10)))
+        seconds -= time.monotonic() - began
+        if not passes(base) or head.outcome.limit:
+            unchecked.append(name)
+        elif defect(head) or passes(base) & failures(head).keys():
+            how = "edits" if name in change.head else "removes"
+            message = f"The change {how} {probe.name}, and the base's version of it now fails."
+            findings.append(
+                Finding(id=key, file=probe.name, message=message, source=Source.SEARCH, probe=probe)
+            )
+    listed = printable(", ".join(unchecked[:5]) + (", …" if unchecked[5:] else ""))
+    note = f"Edited test files that do not run on the base, or not in time ({len(unchecked)}): "
+    return FindingsGathered(
+        gatherer=Gatherer.EDITED_TESTS,
+        findings=tuple(findings),
+        notes=(f"{note}{listed}.",) if unchecked else (),
+    )
