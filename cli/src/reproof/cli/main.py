@@ -16,6 +16,7 @@ from reproof.cli.commands import (
     probe,
     replay,
     reproduce,
+    research,
     servers,
 )
 from reproof.shared.errors import InputError, ReproofError
@@ -30,7 +31,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for group in (probe, replay, bisect, reproduce, jobs, servers, doctor, demo):
+for group in (probe, replay, bisect, research, reproduce, jobs, servers, doctor, demo):
     app.add_typer(group.commands)
 app.add_typer(audit.commands, name="audit")
 

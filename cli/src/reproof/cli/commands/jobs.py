@@ -106,17 +106,27 @@ def cancel(job_id: options.JobId, json: options.Json = False) -> None:
 def resume(
     job_id: options.JobId,
     budget: options.Budget = None,
+    brief: Annotated[
+        str | None,
+        typer.Option("--brief", metavar="BRIEF", help="Go on only if this is the study's brief."),
+    ] = None,
     out: options.Out = None,
     detach: options.Detach = False,
     json: options.Json = False,
 ) -> None:
-    """Go on with a job that was cancelled, failed or lost its process."""
+    """Go on with a job that was paused, cancelled, failed or lost its process."""
+    from reproof.cli.briefs import refuse_if_changed
     from reproof.cli.clients import connect
     from reproof.cli.output import prepare_folder
     from reproof.cli.running import conclude
+    from reproof.researcher.research.report import ResearchReport
 
     prepare_folder(out, detach=detach)
     client = connect()
+    if isinstance(current := client.report(job_id), ResearchReport):
+        refuse_if_changed(current, brief, out)
+    elif brief is not None:
+        raise InputError(f"job {job_id} is not a study, so it has no brief")
     client.resume(job_id, budget)
     conclude(client, job_id, options.JobOptions(out=out, detach=detach, json=json))
 

@@ -1,13 +1,41 @@
+from collections.abc import Iterable
+
 from reproof.researcher.reproduction.describe import describe
 from reproof.researcher.reproduction.events import ReproductionJudged
 from reproof.researcher.reproduction.handler import plan, reproduce
 from reproof.researcher.reproduction.report import ReproduceReport, project
 from reproof.researcher.reproduction.request import ReproduceRequest
+from reproof.researcher.research import admission, artifacts, projection
+from reproof.researcher.research.describe import describe as describe_research
+from reproof.researcher.research.report import ResearchReport
+from reproof.researcher.research.request import ResearchRequest
 from reproof.shared.jobs.lane import Kind, Lane
+from reproof.shared.jobs.task import Task
+from reproof.shared.log.events import Event
+
+
+def _research(task: Task[ResearchRequest]) -> Iterable[Event]:
+    # Every command imports the lanes, and only a worker needs the agent and its libraries.
+    from reproof.researcher.research.handler import research
+
+    return research(task)
+
 
 RESEARCHER = Lane(
     "researcher",
     kinds=(
+        Kind(
+            request=ResearchRequest,
+            admit=admission.admit,
+            plan=admission.plan,
+            run=_research,
+            events=projection.EVENTS,
+            report=ResearchReport,
+            project=projection.project,
+            describe=describe_research,
+            artifacts=artifacts.contents,
+            held=projection.held,
+        ),
         Kind(
             request=ReproduceRequest,
             plan=plan,

@@ -1,0 +1,110 @@
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from reproof.cli import options
+from reproof.shared.errors import InputError
+
+commands = typer.Typer()
+
+
+@commands.command()
+def research(
+    brief: Annotated[
+        str, typer.Argument(metavar="BRIEF", help="A text file, or the question itself in quotes.")
+    ],
+    budget: Annotated[
+        float, typer.Option("--budget", metavar="USD", help="The most to spend on models.")
+    ],
+    data: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="A folder of data, or one file.")
+    ] = None,
+    mode: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="computational, data-analysis or literature-review."),
+    ] = None,
+    runtime: Annotated[
+        float, typer.Option(metavar="MINUTES", help="The cap on the whole run's time.")
+    ] = 240,
+    reviewer_model: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The reviewer's model. Else --model.")
+    ] = None,
+    allow_domain: Annotated[
+        list[str] | None, typer.Option(metavar="HOST", help="Allow fetches from it. Repeatable.")
+    ] = None,
+    until: Annotated[
+        str | None, typer.Option(metavar="STAGE", help="Pause after it, until `reproof resume`.")
+    ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Show the budgets and what is disclosed, and stop.")
+    ] = False,
+    image: options.Image = None,
+    setup: options.Setup = None,
+    env: options.Env = None,
+    model: options.Model = None,
+    jobs: options.Jobs = None,
+    out: options.Out = None,
+    detach: options.Detach = False,
+    json: options.Json = False,
+) -> None:
+    """Take a brief through nine stages to a paper whose numbers are reproduced."""
+    from reproof.cli import briefs
+    from reproof.cli.clients import connect
+    from reproof.cli.output import prepare_folder
+    from reproof.cli.running import conclude, submit
+    from reproof.researcher.research import upload
+    from reproof.researcher.research.request import ResearchRequest
+
+    text = upload.read_brief(brief)
+    files = upload.find_data(data) if data else {}
+    flags = {
+        "mode": mode and mode.strip().lower().replace("-", "_").replace(" ", "_"),
+        "runtime_minutes": runtime,
+        "reviewer_model": reviewer_model,
+        "allowed_domains": allow_domain or (),
+        "until": until and until.strip().lower(),
+    }
+    if dry_run:
+        return _dry_run(text, files, flags | {"model": model, "budget_usd": budget}, json)
+
+    _keep_clear(out)
+    prepare_folder(out, detach=detach)
+    client = connect()
+    job = options.JobOptions(image, setup, env, jobs, out, detach, json, model, budget)
+    job_id = submit(
+        client,
+        ResearchRequest,
+        text.partition("\n")[0].lstrip("# ") or "study",
+        lambda uploader: {
+            **flags,
+            "brief": uploader.put(text.encode()),
+            "data": upload.upload_data(files, uploader),
+        },
+        job,
+    )
+    if file := upload.brief_file(brief):
+        briefs.remember(job_id, file)
+    conclude(client, job_id, job)
+    return None
+
+
+def _dry_run(brief: str, files: dict[str, Path], fields: dict[str, Any], as_json: bool) -> None:
+    from reproof.cli import terminal
+    from reproof.researcher.research import dry_run
+    from reproof.shared.settings import load_settings
+
+    outlook = dry_run.outlook(brief, files, fields, load_settings())
+    if as_json:
+        print(outlook.model_dump_json(indent=2, ensure_ascii=True))
+    else:
+        terminal.show(dry_run.describe(outlook))
+
+
+def _keep_clear(out: Path | None) -> None:
+    """A model names the files, so they could land on any of the user's own."""
+    from reproof.researcher.research.workspace.layout import FOLDERS
+
+    for folder in (out / name for name in FOLDERS) if out else ():
+        if folder.exists():
+            raise InputError(f"the study would write over {folder}; give --out a new folder")

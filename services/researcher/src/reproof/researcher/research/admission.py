@@ -1,0 +1,47 @@
+"""What is checked before a study is accepted."""
+
+from collections.abc import Iterable
+
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from reproof.researcher.research.request import MAX_BRIEF_BYTES, PREFLIGHT, Mode, ResearchRequest
+from reproof.researcher.research.upload import brief_text, check_data
+from reproof.researcher.research.workspace.layout import lineage
+from reproof.shared.blobs import Blobs
+from reproof.shared.errors import InputError
+from reproof.shared.model.prices import Price
+from reproof.shared.settings import Settings
+
+
+class _Operator(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="REPROOF_")
+
+    allowed_domains: str = ""
+    """What a gateway's callers may allow, with commas between, or `*`."""
+
+
+def admit(request: ResearchRequest, settings: Settings, through_gateway: bool) -> None:
+    if request.model is None:
+        raise InputError("a study needs a model; name one with --model or REPROOF_MODEL")
+    for model in (request.model, request.reviewer_model or request.model):
+        Price(model, settings.model_prices)  # refuses a model with no known price
+    if request.mode is Mode.DATA_ANALYSIS and not (request.data or request.allowed_domains):
+        raise InputError("a data analysis needs data; give --data, or --allow-domain to fetch it")
+    bounds = [name.strip() for name in _Operator().allowed_domains.split(",") if name.strip()]
+    if through_gateway and "*" not in bounds:
+        for domain in request.allowed_domains:
+            if not _is_within(domain, bounds):
+                raise InputError(f"the domain {domain} is not in REPROOF_ALLOWED_DOMAINS")
+
+
+def plan(request: ResearchRequest, blobs: Blobs) -> list[str]:
+    brief_text(blobs.get(request.brief, 4 * MAX_BRIEF_BYTES), "the brief")
+    check_data({name: blobs.path(blob).stat().st_size for name, blob in request.data.items()})
+    for name in request.data:
+        if clash := request.data.keys() & lineage(name)[1:]:
+            raise InputError(f"the data has both a file and a folder named {clash.pop()!r}")
+    return [PREFLIGHT]
+
+
+def _is_within(domain: str, bounds: Iterable[str]) -> bool:
+    return any(f".{domain}".endswith(f".{bound.lower()}") for bound in bounds)

@@ -1,0 +1,48 @@
+"""How much money and time a stage gets. Pure rules, with no I/O."""
+
+from typing import NamedTuple
+
+from reproof.shared.jobs.events import Status
+from reproof.shared.values import Value
+
+REPAIR_NEEDS_USD = 1.0
+START_NEEDS_SECONDS = 120
+
+
+class Allowance(Value):
+    usd: float
+    seconds: float
+
+
+class Shares(NamedTuple):
+    budget: float
+    time: float
+
+
+class Stop(NamedTuple):
+    status: Status
+    reason: str
+
+
+def for_stage(shares: Shares, whole: Allowance, left: Allowance) -> Allowance:
+    return Allowance(
+        usd=round(min(0.9 * left.usd, max(1, 1.6 * shares.budget * whole.usd)), 6),
+        seconds=round(min(0.9 * left.seconds, max(300, 1.8 * shares.time * whole.seconds)), 3),
+    )
+
+
+def for_repair(stage: Allowance, left: Allowance) -> Allowance | None:
+    if left.usd <= REPAIR_NEEDS_USD:
+        return None
+    return Allowance(usd=min(stage.usd, left.usd) / 2, seconds=min(stage.seconds, left.seconds) / 2)
+
+
+def shortage(whole: Allowance, left: Allowance) -> Stop | None:
+    """Why no stage may start."""
+    if left.usd < (least := max(0.25, 0.02 * whole.usd)):
+        reason = f"${max(left.usd, 0):.4f} of the budget is left, and a stage needs ${least:.2f}"
+        return Stop(Status.BUDGET_EXCEEDED, reason)
+    if left.seconds < START_NEEDS_SECONDS:
+        reason = f"{max(left.seconds, 0):.0f} s are left, and a stage needs {START_NEEDS_SECONDS}"
+        return Stop(Status.TIMEOUT, reason)
+    return None

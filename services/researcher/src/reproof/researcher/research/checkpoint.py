@@ -1,0 +1,119 @@
+"""Where a study stands, folded from its events. It is never stored, so it cannot be stale."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Self
+
+from reproof.researcher.research import events as happened
+from reproof.researcher.research.request import StageKey
+from reproof.shared.blobs import Blob
+from reproof.shared.jobs.events import JobResumed, Status
+from reproof.shared.log.events import Event
+
+EVENTS: tuple[type[Event], ...] = (*happened.StudyEvent.__subclasses__(), JobResumed)
+
+
+@dataclass
+class Round:
+    """One go at a stage. A kill or a cancellation leaves it open, and `resume` goes on with it."""
+
+    started: happened.StageStarted
+    ended: happened.StageEnded | None = None
+    resumed_since: bool = False
+
+    @property
+    def name(self) -> str:
+        return f"{self.started.stage}/{self.started.round}"
+
+
+@dataclass
+class Checkpoint:
+    elapsed: float = 0
+    files: dict[str, happened.StoredFile] = field(default_factory=dict)
+    tools: dict[str, str] = field(default_factory=dict)
+    rounds: dict[StageKey, list[Round]] = field(default_factory=dict)
+    sessions: dict[str, happened.SessionStarted] = field(default_factory=dict)
+    conversations: dict[str, happened.ConversationOpened] = field(default_factory=dict)
+    """Each session's latest."""
+    tool_runs: dict[tuple[str, int, int], happened.ToolRan] = field(default_factory=dict)
+    endings: dict[str, happened.SessionEnded] = field(default_factory=dict)
+    checks: dict[str, happened.ConditionsChecked] = field(default_factory=dict)
+    denials: list[happened.AccessDenied] = field(default_factory=list)
+    installs: list[happened.PackagesAdded] = field(default_factory=list)
+    fetches: list[happened.UrlFetched] = field(default_factory=list)
+    searches: list[happened.LiteratureConsulted] = field(default_factory=list)
+    citations: tuple[happened.CitedWork, ...] = ()
+    reproductions: list[happened.StudyReproduced] = field(default_factory=list)
+    peak_disk: int = 0
+    peak_memory: int = 0
+
+    @classmethod
+    def of(cls, events: Iterable[Event]) -> Self:
+        checkpoint = cls()
+        for event in events:
+            checkpoint.apply(event)
+        return checkpoint
+
+    @property
+    def blobs(self) -> dict[str, Blob]:
+        return {path: file.blob for path, file in self.files.items()}
+
+    @property
+    def packages(self) -> dict[str, str]:
+        return self.installs[-1].versions if self.installs else {}
+
+    def is_done(self, stage: StageKey) -> bool:
+        ended = self.rounds[stage][-1].ended if stage in self.rounds else None
+        return ended is not None and ended.status is Status.COMPLETED
+
+    def sessions_of(self, stage: StageKey) -> list[str]:
+        return [name for name, session in self.sessions.items() if session.stage is stage]
+
+    def last_problems(self, stage: StageKey) -> tuple[Blob, ...]:
+        checks = [self.checks[name] for name in self.sessions_of(stage) if name in self.checks]
+        return checks[-1].problems if checks else ()
+
+    def apply(self, event: Event) -> None:
+        if isinstance(event, happened.StudyEvent):
+            self.elapsed = max(self.elapsed, event.elapsed_seconds)
+        match event:
+            case happened.WorkspaceChanged():
+                for path, file in event.files.items():
+                    if file is None:
+                        self.files.pop(path, None)
+                    else:
+                        self.files[path] = file
+            case happened.ToolsChecked():
+                self.tools = event.versions
+            case happened.StageStarted():
+                self.rounds.setdefault(event.stage, []).append(Round(event))
+            case happened.StageEnded():
+                self.rounds[event.stage][-1].ended = event
+            case JobResumed():
+                for rounds in self.rounds.values():
+                    rounds[-1].resumed_since = rounds[-1].ended is not None
+            case happened.SessionStarted():
+                self.sessions[event.session] = event
+            case happened.ConversationOpened():
+                self.conversations[event.session] = event
+            case happened.ToolRan():
+                self.tool_runs[event.phase, event.turn, event.call] = event
+            case happened.SessionEnded():
+                self.endings[event.session] = event
+            case happened.ConditionsChecked():
+                self.checks[event.session] = event
+            case happened.AccessDenied():
+                self.denials.append(event)
+            case happened.PackagesAdded():
+                self.installs.append(event)
+            case happened.UrlFetched():
+                self.fetches.append(event)
+            case happened.LiteratureConsulted():
+                self.searches.append(event)
+            case happened.CitationsChecked():
+                self.citations = event.citations
+            case happened.StudyReproduced():
+                self.reproductions.append(event)
+            case happened.UsageMeasured():
+                self.peak_disk = max(self.peak_disk, event.disk_bytes)
+                self.peak_memory = max(self.peak_memory, event.memory_bytes)

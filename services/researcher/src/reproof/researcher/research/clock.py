@@ -1,0 +1,54 @@
+"""A run's elapsed time. It goes on from the log's last reading, so pauses and outages are free."""
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from reproof.researcher.research.events import ClockRead
+from reproof.shared.jobs.events import Status
+from reproof.shared.jobs.leases import Lease, StaleAttemptError
+from reproof.shared.log.database import DatabaseError
+
+_LOOK_SECONDS = 0.25
+
+
+class Clock:
+    def __init__(self, lease: Lease, elapsed: float, cap: float) -> None:
+        self._lease = lease
+        self._cap = cap
+        self._origin = time.monotonic() - elapsed
+        self._logged = elapsed
+
+    @property
+    def elapsed(self) -> float:
+        return round(time.monotonic() - self._origin, 3)
+
+    def reading(self) -> float:
+        """For an event that is about to be logged."""
+        self._logged = self.elapsed
+        return self._logged
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """Log the time through long commands, and end the job at its cap, whatever it is doing."""
+        stop = threading.Event()
+        thread = threading.Thread(target=self._watch, args=(stop,), name="clock", daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            stop.set()
+            thread.join()
+
+    def _watch(self, stop: threading.Event) -> None:
+        with suppress(StaleAttemptError):
+            while not stop.wait(_LOOK_SECONDS):
+                with suppress(DatabaseError):
+                    over = self.elapsed >= self._cap
+                    if over or self.elapsed - self._logged >= self._lease.seconds / 3:
+                        self._lease.append(ClockRead(elapsed_seconds=self.reading()))
+                    if over:
+                        reason = f"the run reached its cap of {self._cap / 60:g} minutes"
+                        self._lease.stop_job(reason, Status.TIMEOUT)
+                        return

@@ -1,0 +1,164 @@
+"""What happens in a study. The workspace, the checkpoint and the report are folds of these."""
+
+from datetime import datetime
+from enum import StrEnum
+from typing import Literal
+
+from reproof.researcher.reproduction.result import Result
+from reproof.researcher.research.allowances import Allowance
+from reproof.researcher.research.request import StageKey
+from reproof.shared.blobs import Blob
+from reproof.shared.jobs.events import Status
+from reproof.shared.log.events import Event
+from reproof.shared.values import Value
+
+
+class StudyEvent(Event):
+    elapsed_seconds: float = 0
+    """The run's own clock, which stands still while no worker has the run."""
+
+
+class ClockRead(StudyEvent):
+    pass
+
+
+class ToolsChecked(StudyEvent):
+    versions: dict[str, str]
+
+
+class StoredFile(Value):
+    blob: Blob
+    bytes: int
+    generated: bool
+    """Put there by the platform, and so frozen."""
+
+
+class WorkspaceChanged(StudyEvent):
+    files: dict[str, StoredFile | None]
+    """None for a file that is gone."""
+
+
+class StageStarted(StudyEvent):
+    """Again when a stage that ended badly is resumed."""
+
+    stage: StageKey
+    round: int
+    at: datetime
+    allowance: Allowance
+
+
+class StageEnded(StudyEvent):
+    stage: StageKey
+    at: datetime
+    status: Status
+    reason: Blob | None = None
+
+
+class SessionStarted(StudyEvent):
+    session: str
+    """`STAGE/ROUND/work` or `STAGE/ROUND/repair`. Its conversations' phases begin with it."""
+    stage: StageKey
+    model: str
+    allowance: Allowance
+    most_turns: int
+
+
+class ConversationOpened(StudyEvent):
+    """A session's first, or its next once the context is full."""
+
+    session: str
+    phase: str
+    turns_before: int
+    system: Blob
+    tools: Blob
+    opening: Blob
+
+
+class ToolRan(StudyEvent):
+    """Commits with all that the call changed, so no later attempt runs it again."""
+
+    phase: str
+    turn: int
+    call: int
+    tool: str
+    result: Blob
+    failed: bool
+
+
+class AccessDenied(StudyEvent):
+    session: str
+    tool: str
+    subject: str
+    reason: str
+
+
+class Ending(StrEnum):
+    FINISHED = "finished"
+    BUDGET = "budget"
+    TIME = "time"
+    TURNS = "turns"
+    REPETITION = "repetition"
+    UNUSABLE = "unusable"
+    REFUSAL = "refusal"
+
+
+class SessionEnded(StudyEvent):
+    session: str
+    ending: Ending
+    notes: Blob
+
+
+class ConditionsChecked(StudyEvent):
+    session: str
+    rule_version: int
+    problems: tuple[Blob, ...]
+
+
+class PackagesAdded(StudyEvent):
+    requirements: tuple[str, ...]
+    versions: dict[str, str]
+    """Of all that the run has installed so far."""
+
+
+class UrlFetched(StudyEvent):
+    url: str
+    final_url: str
+    at: datetime
+    content: Blob
+    path: str
+
+
+class LiteratureConsulted(StudyEvent):
+    query: Blob
+    """The words of a search, or an identifier."""
+    at: datetime
+    url: Blob | None = None
+    answer: Blob | None = None
+    """As the index sent it. None if it could not be asked."""
+    records: Blob | None = None
+    """A JSON list. None if there are none."""
+
+
+class CitedWork(Value):
+    key: str
+    status: Literal["resolved", "unchecked", "unknown", "mismatched"]
+    detail: str
+    file: str
+    line: int
+
+
+class CitationsChecked(StudyEvent):
+    citations: tuple[CitedWork, ...]
+
+
+class StudyReproduced(StudyEvent):
+    round: int
+    after_revision: bool
+    result: Result
+
+
+class UsageMeasured(StudyEvent):
+    """Of a session's sandbox. Zero where nothing could be measured."""
+
+    disk_bytes: int
+    memory_bytes: int

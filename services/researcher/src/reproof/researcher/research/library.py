@@ -1,0 +1,92 @@
+"""What the platform gets from the network for a study, and its record of each."""
+
+from collections.abc import Callable
+from datetime import UTC, datetime
+from functools import partial
+
+from pydantic import TypeAdapter
+
+from reproof.researcher.research.events import LiteratureConsulted, UrlFetched
+from reproof.researcher.research.run import Run
+from reproof.researcher.research.workspace import layout
+from reproof.researcher.sources import fetch as web
+from reproof.researcher.sources import literature
+from reproof.researcher.sources.records import Index, Record
+from reproof.shared.errors import InputError
+
+RECORDS = TypeAdapter(list[Record])
+_FROM_EACH_INDEX = 5
+_ABSTRACT_IN_SEARCH = 500
+
+
+def records(run: Run) -> dict[str, Record]:
+    """All that were fetched, by citation key. The first of each stays, so no entry changes."""
+    found: dict[str, Record] = {}
+    for blob in dict.fromkeys(search.records for search in run.state.searches):
+        for record in RECORDS.validate_json(run.task.blobs.get(blob)) if blob else ():
+            found.setdefault(record.key, record)
+    return found
+
+
+def search(run: Run, query: str) -> str:
+    lines: dict[str, str] = {}
+    for index in Index:
+        try:
+            found = _consult(run, query, partial(literature.search, query, index, _FROM_EACH_INDEX))
+        except literature.UnavailableError as error:
+            lines[index] = str(error)
+        else:
+            lines |= {record.key: _shown(record, _ABSTRACT_IN_SEARCH) for record in found}
+    return "\n\n".join(lines.values()) or "No index has anything for these words."
+
+
+def lookup(run: Run, identifier: str) -> str:
+    try:
+        found = look_up(run, identifier)
+    except literature.UnavailableError as error:
+        return str(error)
+    return "\n\n".join(_shown(record, None) for record in found) or "There is no such work."
+
+
+def look_up(run: Run, identifier: str) -> tuple[Record, ...]:
+    return _consult(run, identifier, partial(literature.lookup, identifier))
+
+
+def fetch(run: Run, url: str, path: str) -> str:
+    try:
+        fetched = run.wait_for(partial(web.fetch, url, run.request.allowed_domains))
+    except web.FetchDeniedError as error:
+        raise layout.DeniedError(url, str(error)) from None
+    size, files = len(fetched.content), run.state.files
+    if not layout.fits([size, *(file.bytes for file in files.values())]):
+        raise InputError(f"the workspace has no room for {size:,} more bytes")
+    run.store({path: fetched.content}, generated=True)
+    at, blob = datetime.now(UTC), files[path].blob
+    run.add(UrlFetched(url=url, final_url=fetched.url, at=at, content=blob, path=path))
+    return f"Saved {path}: {size:,} bytes of {fetched.content_type or 'no type'}, {blob}."
+
+
+def _consult(run: Run, query: str, ask: Callable[[], literature.Answer]) -> tuple[Record, ...]:
+    asked, put = run.put_text(query), run.task.blobs.put
+    try:
+        answer = run.wait_for(ask)
+    except literature.UnavailableError:
+        run.add(LiteratureConsulted(query=asked, at=datetime.now(UTC)))
+        raise
+    run.add(
+        LiteratureConsulted(
+            query=asked,
+            at=datetime.now(UTC),
+            url=run.put_text(answer.url),
+            answer=put(answer.raw),
+            records=put(RECORDS.dump_json(list(answer.records))) if answer.records else None,
+        )
+    )
+    return answer.records
+
+
+def _shown(record: Record, abstract: int | None) -> str:
+    authors = "; ".join(record.authors[:3]) + (" and others" if len(record.authors) > 3 else "")
+    about = [authors, str(record.year or ""), record.venue, *map(str, record.identifiers)]
+    head = f"key: {record.key}\n{record.title}\n{', '.join(filter(None, about))}"
+    return f"{head}\n{record.abstract[:abstract]}".rstrip()

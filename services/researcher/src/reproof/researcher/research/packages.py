@@ -1,0 +1,58 @@
+"""The packages that a session asks for. They are installed where no file of the study is."""
+
+import shlex
+from collections.abc import Iterable, Mapping
+
+from packaging.requirements import InvalidRequirement, Requirement
+
+from reproof.researcher.research.events import PackagesAdded
+from reproof.researcher.research.request import ResearchRequest
+from reproof.shared.errors import InputError, ReproofError
+from reproof.shared.jobs.installs import Install, install
+from reproof.shared.jobs.sandboxes import Environment
+from reproof.shared.jobs.task import Task
+
+# Wheels only, since building from source would run a stranger's code with network.
+_PIP = "python3 -I -m pip install --only-binary=:all: --disable-pip-version-check --no-input --"
+_SECONDS = 900
+
+
+def plain(requirements: Iterable[str]) -> tuple[str, ...]:
+    """Names with extras and versions, and no option, path, address or marker."""
+    accepted = set()
+    for text in requirements:
+        try:
+            parsed = Requirement(text)
+        except InvalidRequirement:
+            parsed = None
+        # pip takes a name that ends like an archive's for a file.
+        archive = (".whl", ".zip", ".tar", ".gz", ".tgz", ".bz2", ".xz")
+        if not parsed or parsed.url or parsed.marker or "===" in text or text.endswith(archive):
+            raise InputError(f"{text[:200]!r} is not a plain requirement, such as numpy>=2")
+        accepted.add(str(parsed))
+    return tuple(sorted(accepted))
+
+
+def add(
+    task: Task[ResearchRequest],
+    base: Environment,
+    requirements: Iterable[str],
+    versions: Mapping[str, str] | None = None,
+) -> Environment:
+    command = f"{_PIP} {shlex.join(requirements)}"
+    return install(task, base, Install([command], timeout=_SECONDS, versions=versions or {}), "pip")
+
+
+def add_again(task: Task[ResearchRequest], base: Environment, added: PackagesAdded) -> Environment:
+    """`install` knows its pins by the image's digest, which another host's `host` image lacks."""
+    environment = add(task, base, added.requirements)
+    if _differences(environment, added):
+        environment = add(task, base, added.requirements, added.versions)
+    if differences := _differences(environment, added):
+        raise ReproofError(f"cannot install the recorded versions again: {', '.join(differences)}")
+    return environment
+
+
+def _differences(environment: Environment, added: PackagesAdded) -> list[str]:
+    now = environment.versions
+    return [f"{name}=={old}" for name, old in added.versions.items() if now.get(name, old) != old]

@@ -1,0 +1,138 @@
+"""The platform's own checks of a run's paper and code. No session takes part in them."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from reproof.researcher.manuscript import citations
+from reproof.researcher.manuscript.build import Build, BuildStatus
+from reproof.researcher.manuscript.layout import Contents
+from reproof.researcher.manuscript.previews import MAX_PAGES, PreviewError, previews
+from reproof.researcher.reproduction.check import check_manuscript, check_study
+from reproof.researcher.reproduction.request import MAX_SECONDS, Rules
+from reproof.researcher.reproduction.result import Result
+from reproof.researcher.research import library
+from reproof.researcher.research.events import CitationsChecked, CitedWork, StudyReproduced
+from reproof.researcher.research.request import Mode
+from reproof.researcher.research.run import Run
+from reproof.researcher.research.stages.conditions import Evidence
+from reproof.researcher.research.workspace import generated, layout
+from reproof.researcher.sources.literature import UnavailableError
+from reproof.shared.blobs import Blob
+from reproof.shared.errors import InputError
+from reproof.shared.text import tail
+
+_MOST_LISTED = 30
+_MOST_LOOKUPS = 50
+_PAGES_AT_ONCE = 4
+
+
+def evidence(run: Run) -> Evidence:
+    mode, searched = run.request.research_mode, bool(run.state.searches)
+    return Evidence(run.state.blobs, run.task.blobs, mode, library.records(run), searched)
+
+
+def check(run: Run) -> list[str]:
+    """Build the paper into the workspace, and give what is wrong with it."""
+    if layout.PAPER not in run.state.files:
+        return [f"{layout.PAPER} is missing"]
+    problems = list(_citations(run))
+    metrics = generated.metrics_file(run)
+    found = check_manuscript(run.task, run.environment(), run.state.blobs, metrics, "build")
+    problems += (
+        f"untraced number {number.text} at {number.file}:{number.line}: it matches no metric"
+        for number in found.tracing.untraced[:_MOST_LISTED]
+    )
+    problems += found.tracing.problems[:_MOST_LISTED]
+    if (build := found.build).status is not BuildStatus.BUILT:
+        problems += (f"the paper does not build: {why}" for why in build.problems[:_MOST_LISTED])
+        log = run.task.blobs.text(build.log) if build.log else ""
+        if end := tail(log.partition("Here is how much of TeX's memory")[0], 25, 2000):
+            problems.append(f"{layout.BUILD_LOG} ends:\n{end}")
+    return problems + _keep(run, build)
+
+
+def reproduce(run: Run, number: int, *, after_revision: bool) -> Result:
+    """Once for each side of a round's revision, however many attempts come here."""
+    for done in run.state.reproductions:
+        if (done.round, done.after_revision) == (number, after_revision):
+            return done.result
+    side = "after" if after_revision else "before"
+    run.task.note(f"Running the study again in a clean sandbox, {side} the revision")
+    rules = Rules(
+        # Before the revision, a script that never ends must leave the time to mend it.
+        timeout=min(MAX_SECONDS, max(run.left.seconds / (1 if after_revision else 4), 1)),
+        data_analysis=run.request.research_mode is Mode.DATA_ANALYSIS,
+    )
+    files = run.state.blobs
+    # Only an earlier round's revision can have left no metrics to compare with.
+    claimed = files[layout.METRICS] if _has_metrics(run) else run.put_text('{"metrics": {}}')
+    result = check_study(run.task, run.environment(), files, claimed, rules, f"{side}-revision")
+    if result.manuscript:
+        _keep(run, result.manuscript.build)
+    run.record(StudyReproduced(round=number, after_revision=after_revision, result=result))
+    return result
+
+
+def pages(run: Run, path: str, first: int) -> tuple[Blob, ...]:
+    if path not in run.state.files:
+        raise InputError(f"there is no file {path}")
+    last = min(first + _PAGES_AT_ONCE - 1, MAX_PAGES)
+    drawn = run.wait_for(partial(previews, run.task.blobs, run.state.files[path].blob, last))
+    if first > len(drawn):
+        raise InputError(f"the last page of {path} that can be shown is {len(drawn)}")
+    return drawn[first - 1 :]
+
+
+def _has_metrics(run: Run) -> bool:
+    try:
+        return bool(evidence(run).metrics())
+    except InputError:
+        return False
+
+
+def _keep(run: Run, build: Build) -> list[str]:
+    """The PDF and its pages are always those of the latest build, or absent."""
+    blobs, files = run.task.blobs, run.state.files
+    changes = {layout.BUILD_LOG: blobs.get(build.log) if build.log else None}
+    problems = []
+    if build.pdf != run.state.blobs.get(layout.PDF):
+        changes |= dict.fromkeys(path for path in files if path.startswith(f"{layout.PREVIEWS}/"))
+        changes[layout.PDF] = blobs.get(build.pdf) if build.pdf else None
+        try:
+            drawn = run.wait_for(partial(previews, blobs, build.pdf)) if build.pdf else ()
+        except PreviewError as error:
+            drawn, changes[layout.PDF] = (), None
+            problems.append(str(error))
+        for number, page in enumerate(drawn, 1):
+            changes[f"{layout.PREVIEWS}/{number:02}.png"] = blobs.get(page)
+    run.store(changes, generated=True)
+    return problems
+
+
+def _citations(run: Run) -> Iterator[str]:
+    try:
+        contents = Contents(run.state.blobs, run.task.blobs)
+        wanted = citations.identifiers_to_look_up(contents, library.records(run).values())
+        unavailable = [name for name in wanted[:_MOST_LOOKUPS] if not _can_ask(run, name)]
+        cited = citations.check_citations(contents, library.records(run).values(), unavailable)
+    except InputError as error:
+        run.add(CitationsChecked(citations=()))
+        yield str(error)
+        return
+    generated.refresh(run)
+    run.add(
+        CitationsChecked(citations=tuple(CitedWork(**c.model_dump(mode="json")) for c in cited))
+    )
+    for work in [citation for citation in cited if citation.failed][:_MOST_LISTED]:
+        yield f"{work.status} citation {work.key} at {work.file}:{work.line}: {work.detail}"
+
+
+def _can_ask(run: Run, identifier: str) -> bool:
+    """An index that has once denied a work is not asked again, so no outage can excuse it."""
+    query = run.put_text(identifier)
+    if not any(asked.query == query and asked.answer for asked in run.state.searches):
+        try:
+            library.look_up(run, identifier)
+        except UnavailableError:
+            return False
+    return True

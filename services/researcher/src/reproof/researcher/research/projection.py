@@ -1,0 +1,220 @@
+"""Folds a study's events into its report, which is whole at any moment and so at any ending."""
+
+import hashlib
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from reproof.researcher.reproduction.report import Reproduction, summarise
+from reproof.researcher.research import artifacts, checkpoint, stages
+from reproof.researcher.research import report as keys
+from reproof.researcher.research.checkpoint import Checkpoint
+from reproof.researcher.research.request import ResearchRequest, StageKey
+from reproof.researcher.research.stages import documents
+from reproof.researcher.research.stages.conditions import PLACEHOLDER, Evidence
+from reproof.researcher.research.stages.documents import DocumentT
+from reproof.researcher.research.upload import brief_text
+from reproof.researcher.research.workspace import layout
+from reproof.shared.blobs import Blobs
+from reproof.shared.errors import InputError
+from reproof.shared.jobs.events import ModelCallReserved, ModelCallSettled, Status
+from reproof.shared.jobs.reports import Report
+from reproof.shared.log.events import Event
+from reproof.shared.model.prices import MICRO
+
+EVENTS: tuple[type[Event], ...] = (*checkpoint.EVENTS, ModelCallReserved, ModelCallSettled)
+
+
+def project(
+    common: Report, request: ResearchRequest, events: Sequence[Event], blobs: Blobs
+) -> keys.ResearchReport:
+    state = Checkpoint.of(events)
+    evidence = Evidence(state.blobs, blobs, request.research_mode)
+    brief = brief_text(blobs.get(request.brief), "the brief")
+    sessions = _sessions(state, events, blobs)
+    findings = _document(evidence, layout.FINDINGS, documents.Findings)
+    findings = findings if state.is_done(StageKey.ANALYSIS) else None
+    following = stages.after(request.until) if request.until else None
+    paused = common.status is Status.COMPLETED and following and following not in state.rounds
+    report = keys.ResearchReport(
+        **dict(common),
+        answer=_answer(findings, evidence) if findings else None,
+        paused_after=request.until if paused else None,
+        brief=brief,
+        brief_sha256=hashlib.sha256(brief.encode()).hexdigest(),
+        mode=request.research_mode,
+        hypotheses=tuple(_hypotheses(evidence, findings)),
+        limitations=tuple(findings.limitations) if findings else (),
+        stages=tuple(_stage(key, state, common, sessions, blobs) for key in StageKey),
+        reproduction=_reproduction(state, blobs, after_revision=True),
+        reproduction_before_revision=_reproduction(state, blobs, after_revision=False),
+        citations=state.citations,
+        blockers=tuple(_blockers(evidence)),
+        denials=tuple(
+            keys.Denial(
+                stage=state.sessions[d.session].stage,
+                tool=d.tool,
+                subject=d.subject,
+                reason=d.reason,
+            )
+            for d in state.denials
+        ),
+        fetches=tuple(
+            keys.Fetch(url=f.url, final_url=f.final_url, sha256=_digest(f.content), path=f.path)
+            for f in state.fetches
+        ),
+        turns=sum(session.turns for session in sessions.values()),
+        elapsed_seconds=state.elapsed,
+        runtime_minutes=request.runtime_minutes,
+        tools=state.tools,
+        packages=state.packages,
+        workspace_bytes=sum(file.bytes for file in state.files.values()),
+        peak_disk_bytes=state.peak_disk or None,
+        peak_memory_bytes=state.peak_memory or None,
+        artifacts=tuple(_artifacts(state, request)),
+    )
+    return artifacts.with_records(report)
+
+
+def held(report: keys.ResearchReport) -> list[str]:
+    following = stages.after(report.paused_after) if report.paused_after else None
+    return [following] if following else []
+
+
+def _sessions(
+    state: Checkpoint, events: Sequence[Event], blobs: Blobs
+) -> dict[str, keys.SessionReport]:
+    settled = {event.call: event for event in events if isinstance(event, ModelCallSettled)}
+    cost: Counter[str] = Counter()
+    answered: set[tuple[str, str, int]] = set()
+    for call in (event for event in events if isinstance(event, ModelCallReserved)):
+        session, settlement = call.phase.rpartition("/")[0], settled.get(call.call)
+        cost[session] += (settlement or call).micro_usd
+        if settlement and settlement.reply:
+            answered.add((session, call.phase, call.ordinal))
+    turns = Counter(session for session, _, _ in answered)
+    return {
+        name: keys.SessionReport(
+            role="repair" if name.endswith("/repair") else "work",
+            model=started.model,
+            ending=state.endings[name].ending if name in state.endings else None,
+            turns=turns[name],
+            cost_usd=cost[name] / MICRO,
+            budget_usd=started.allowance.usd,
+            problems=tuple(map(blobs.text, state.checks[name].problems))
+            if name in state.checks
+            else (),
+        )
+        for name, started in state.sessions.items()
+    }
+
+
+def _stage(
+    key: StageKey,
+    state: Checkpoint,
+    common: Report,
+    sessions: dict[str, keys.SessionReport],
+    blobs: Blobs,
+) -> keys.StageReport:
+    if key not in state.rounds:
+        return keys.StageReport(key=key)
+    rounds, names = state.rounds[key], state.sessions_of(key)
+    started, ended = rounds[-1].started, rounds[-1].ended
+    own = tuple(sessions[name] for name in names)
+    notes = [blobs.text(state.endings[name].notes) for name in names if name in state.endings]
+    # A stage that is still open shares the fate of its job.
+    reason = next((failure.reason for failure in common.failures if failure.task == key), None)
+    spans = (
+        (this.ended.elapsed_seconds if this.ended else state.elapsed) - this.started.elapsed_seconds
+        for this in rounds
+    )
+    return keys.StageReport(
+        key=key,
+        status=ended.status if ended else common.status,
+        cost_usd=round(sum(session.cost_usd for session in own), 6),
+        turns=sum(session.turns for session in own),
+        budget_usd=started.allowance.usd,
+        time_cap_seconds=started.allowance.seconds,
+        started_at=rounds[0].started.at,
+        ended_at=ended.at if ended else common.ended_at,
+        elapsed_seconds=round(sum(spans), 3),
+        reason=blobs.text(ended.reason) if ended and ended.reason else reason,
+        notes="\n".join(notes[-2:]),
+        sessions=own,
+    )
+
+
+def _reproduction(state: Checkpoint, blobs: Blobs, *, after_revision: bool) -> Reproduction | None:
+    """Of the latest round only, since a resumed one may have changed the files."""
+    latest = len(state.rounds.get(StageKey.REPRODUCTION, ()))
+    for done in state.reproductions:
+        if (done.round, done.after_revision) == (latest, after_revision):
+            return summarise(done.result, blobs)
+    return None
+
+
+def _answer(findings: documents.Findings, evidence: Evidence) -> str:
+    metrics = {}
+    with suppress(InputError):
+        metrics = evidence.metrics()
+
+    def value(named: re.Match[str]) -> str:
+        number = metrics.get(named[1])
+        if isinstance(number, float):
+            return f"{number:.6g}"
+        return str(number) if isinstance(number, int) else named[0]
+
+    return PLACEHOLDER.sub(value, findings.answer)
+
+
+def _hypotheses(
+    evidence: Evidence, findings: documents.Findings | None
+) -> Iterator[keys.HypothesisReport]:
+    plan = _document(evidence, layout.PLAN, documents.Plan)
+    outcomes = {result.id: result.outcome for result in findings.hypotheses} if findings else {}
+    for planned in plan.hypotheses if plan else ():
+        yield keys.HypothesisReport(
+            id=planned.id,
+            statement=planned.statement,
+            refuted_if=planned.refuted_if,
+            outcome=outcomes.get(planned.id),
+        )
+
+
+def _blockers(evidence: Evidence) -> Iterator[keys.BlockerReport]:
+    review = _document(evidence, layout.REVIEW, documents.Review)
+    response = _document(evidence, layout.RESPONSE, documents.Response)
+    answers = {answer.id: answer for answer in response.answers} if response else {}
+    for blocker in review.blockers if review else ():
+        answer = answers.get(blocker.id)
+        yield keys.BlockerReport(
+            id=blocker.id,
+            problem=blocker.problem,
+            action=answer.action if answer else None,
+            explanation=answer.explanation if answer else None,
+        )
+
+
+def _artifacts(state: Checkpoint, request: ResearchRequest) -> Iterator[keys.Artifact]:
+    supplied = {layout.BRIEF, *(f"data/{name}" for name in request.data)}
+    for path, file in sorted(state.files.items()):
+        is_page = path.startswith(f"{layout.PREVIEWS}/")
+        yield keys.Artifact(
+            path=path,
+            sha256=_digest(file.blob),
+            bytes=file.bytes,
+            role="paper" if path == layout.PDF else "page" if is_page else "file",
+            author="user" if path in supplied else "platform" if file.generated else "model",
+        )
+
+
+def _document(evidence: Evidence, path: str, form: type[DocumentT]) -> DocumentT | None:
+    """A session may be halfway through writing it."""
+    with suppress(InputError):
+        return evidence.document(path, form)
+    return None
+
+
+def _digest(blob: str) -> str:
+    return blob.removeprefix("sha256:")

@@ -1,0 +1,111 @@
+"""The keys of the `research` report."""
+
+from datetime import datetime
+from typing import Literal
+
+from reproof.researcher.reproduction.report import Reproduction
+from reproof.researcher.research.events import CitedWork, Ending
+from reproof.researcher.research.request import Mode, StageKey
+from reproof.shared.jobs.events import Status
+from reproof.shared.jobs.reports import Report
+from reproof.shared.values import Value
+
+CAVEAT = (
+    "Reproduced does not mean correct. It means that the code gives these numbers again. A model"
+    " chose the methods and wrote the conclusions, and no person has checked them."
+)
+
+
+class SessionReport(Value):
+    role: Literal["work", "repair"]
+    model: str
+    ending: Ending | None
+    turns: int
+    cost_usd: float
+    budget_usd: float
+    problems: tuple[str, ...]
+    """The post-conditions that failed after it."""
+
+
+class StageReport(Value):
+    key: StageKey
+    status: Status | Literal["pending"] = "pending"
+    cost_usd: float = 0
+    """With its repair, which has a budget of its own."""
+    turns: int = 0
+    budget_usd: float | None = None
+    time_cap_seconds: float | None = None
+    started_at: datetime | None = None
+    ended_at: datetime | None = None
+    elapsed_seconds: float = 0
+    reason: str | None = None
+    """Why it did not complete."""
+    notes: str = ""
+    sessions: tuple[SessionReport, ...] = ()
+
+
+class HypothesisReport(Value):
+    id: str
+    statement: str
+    refuted_if: str
+    outcome: str | None
+    """Model-labelled."""
+
+
+class BlockerReport(Value):
+    id: str
+    problem: str
+    action: str | None
+    explanation: str | None
+
+
+class Denial(Value):
+    stage: StageKey
+    tool: str
+    subject: str
+    reason: str
+
+
+class Fetch(Value):
+    url: str
+    final_url: str
+    sha256: str
+    path: str
+
+
+class Artifact(Value):
+    path: str
+    sha256: str
+    bytes: int
+    role: Literal["paper", "page", "summary", "checksums", "file"]
+    author: Literal["user", "platform", "model"]
+    """`model` covers what its code wrote, and `platform` what was fetched."""
+
+
+class ResearchReport(Report):
+    answer: str | None
+    """Model-written. It has passed the checks only if `reproduction.verdict` is `reproduced`."""
+    caveat: str = CAVEAT
+    paused_after: StageKey | None
+    brief: str
+    brief_sha256: str
+    mode: Mode
+    hypotheses: tuple[HypothesisReport, ...]
+    limitations: tuple[str, ...]
+    stages: tuple[StageReport, ...]
+    reproduction: Reproduction | None
+    """After the revision."""
+    reproduction_before_revision: Reproduction | None
+    citations: tuple[CitedWork, ...]
+    blockers: tuple[BlockerReport, ...]
+    denials: tuple[Denial, ...]
+    fetches: tuple[Fetch, ...]
+    turns: int
+    elapsed_seconds: float
+    runtime_minutes: float
+    tools: dict[str, str]
+    packages: dict[str, str]
+    workspace_bytes: int
+    peak_disk_bytes: int | None
+    peak_memory_bytes: int | None
+    artifacts: tuple[Artifact, ...]

@@ -1,0 +1,79 @@
+"""A study's request. All of it is frozen for the run, but the budget."""
+
+import re
+from enum import StrEnum
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field
+
+from reproof.researcher.research.workspace.layout import fault
+from reproof.shared.blobs import Blob
+from reproof.shared.jobs.requests import Line, Request
+
+PREFLIGHT = "preflight"
+"""The first task. Each later one has its stage's key."""
+MAX_BRIEF_BYTES = 64 << 10
+MAX_DATA_FILES = 2000
+MAX_DATA_BYTES = 1 << 30
+DEFAULT_MINUTES = 240
+MAX_MINUTES = 7 * 24 * 60
+
+
+class Mode(StrEnum):
+    COMPUTATIONAL = "computational"
+    DATA_ANALYSIS = "data_analysis"
+    LITERATURE_REVIEW = "literature_review"
+
+
+class StageKey(StrEnum):
+    INTAKE = "intake"
+    PLAN = "plan"
+    LITERATURE = "literature"
+    DATA = "data"
+    EXPERIMENTS = "experiments"
+    ANALYSIS = "analysis"
+    MANUSCRIPT = "manuscript"
+    REVIEW = "review"
+    REPRODUCTION = "reproduction"
+
+
+def _domain(text: str) -> str:
+    name = text.strip().lower().removesuffix(".")
+    if len(name) > 253 or not re.fullmatch(r"[a-z0-9-]+(\.[a-z0-9-]+)*", name):
+        raise ValueError("must be a bare host name in ASCII, such as example.org")
+    return name
+
+
+def _data_path(path: str) -> str:
+    if problem := fault(f"data/{path}"):
+        raise ValueError(problem)
+    return path
+
+
+class ResearchRequest(Request):
+    kind: Literal["research"] = "research"
+    brief: Blob = Field(description="The question, as text.")
+    data: dict[Annotated[str, AfterValidator(_data_path)], Blob] = Field(
+        {}, max_length=MAX_DATA_FILES, description="Each file of `data/`, by its path there."
+    )
+    mode: Mode | None = Field(
+        None, description="Else `data_analysis` with data, and `computational` without."
+    )
+    reviewer_model: Line | None = Field(None, description="Else the same as `model`.")
+    runtime_minutes: float = Field(DEFAULT_MINUTES, gt=0, le=MAX_MINUTES)
+    allowed_domains: tuple[Annotated[str, AfterValidator(_domain)], ...] = Field(
+        (), max_length=100, description="What `fetch` may reach, with their subdomains."
+    )
+    until: StageKey | None = Field(None, description="Pause after this stage, until resumed.")
+
+    @property
+    def uses_model(self) -> bool:
+        return True
+
+    @property
+    def research_mode(self) -> Mode:
+        return self.mode or (Mode.DATA_ANALYSIS if self.data else Mode.COMPUTATIONAL)
+
+    @property
+    def reviewer(self) -> str | None:
+        return self.reviewer_model or self.model

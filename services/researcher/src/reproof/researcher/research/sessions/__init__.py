@@ -1,0 +1,1 @@
+"""The agent loop, and the tools that it offers."""

@@ -1,0 +1,189 @@
+"""Runs a session's tool calls. What goes wrong in one is told to the model, and ends nothing."""
+
+import posixpath
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import ValidationError
+
+from reproof.researcher.manuscript.previews import PreviewError
+from reproof.researcher.research import library, packages, paper, stages
+from reproof.researcher.research.events import AccessDenied, SessionStarted
+from reproof.researcher.research.request import Mode
+from reproof.researcher.research.run import Run
+from reproof.researcher.research.sessions import calls
+from reproof.researcher.research.sessions.content import MOST_CHARACTERS, Content, picture, text
+from reproof.researcher.research.workspace import generated, layout
+from reproof.researcher.research.workspace.bench import Bench
+from reproof.researcher.research.workspace.layout import DeniedError, Rules
+from reproof.researcher.sources.fetch import FetchError
+from reproof.shared.errors import InputError, NotFoundError
+from reproof.shared.jobs.installs import InstallError
+from reproof.shared.sandbox.interface import SandboxError
+from reproof.shared.text import printable, without_surrogates
+from reproof.shared.values import explain
+
+_TEXT_BYTES = 8 << 20
+_MOST_DENIALS = 20
+
+
+class Toolbox:
+    def __init__(self, run: Run, stage: stages.Stage, session: SessionStarted) -> None:
+        self._run = run
+        self._stage = stage
+        self._session = session
+        self._bench = Bench(run, session.session)
+
+    @property
+    def seconds_left(self) -> float:
+        used = self._run.clock.elapsed - self._session.elapsed_seconds
+        return self._session.allowance.seconds - used
+
+    def offer(self) -> list[dict[str, Any]]:
+        can_fetch = bool(self._run.request.allowed_domains)
+        return [calls.definition(n) for n in self._stage.tools if n != "fetch" or can_fetch]
+
+    def close(self) -> None:
+        self._bench.close()
+
+    def call(self, name: str, arguments: object) -> tuple[Content, bool]:
+        """The result, and whether the call failed. Its changes are pending in the run."""
+        if name not in calls.CALLS:
+            return [
+                text(f"There is no such tool. There are: {', '.join(self._stage.tools)}.")
+            ], True
+        refused: dict[str, str] = {}
+        try:
+            if name not in self._stage.tools:
+                raise DeniedError(name, f"the {self._stage.key} stage does not have this tool")
+            call = calls.CALLS[name].model_validate(without_surrogates(arguments))
+            content, failed = self._do(call), False
+        except ValidationError as error:
+            content, failed = [text(f"Wrong arguments: {explain(error)}")], True
+        except DeniedError as denial:
+            self._deny(name, {denial.subject: denial.reason})
+            content, failed = [text(f"Denied: {denial.subject}: {denial.reason}.")], True
+        except NotFoundError:
+            raise  # a lost blob, which no session can mend
+        except (InputError, InstallError, FetchError, PreviewError) as error:
+            content, failed = [text(str(error))], True
+        except SandboxError as error:
+            self._bench.close()
+            content, failed = [text(f"{error}. The sandbox will be rebuilt.")], True
+        if name in ("shell", "write", "edit") and (refused := self._bench.collect(self._rules())):
+            listed = "".join(f"\n- {path}: {why}" for path, why in self._deny(name, refused))
+            content.append(text(f"Denied and undone, and the sandbox is rebuilt:{listed}"))
+        generated.refresh(self._run)
+        return content, failed
+
+    def _do(self, call: calls.Call) -> Content:
+        run = self._run
+        match call:
+            case calls.Shell():
+                return [text(self._shell(call))]
+            case calls.Read():
+                return [text(self._read(call))]
+            case calls.Write():
+                self._bench.write(self._writable(call.path), call.content.encode())
+                return [text("Written.")]
+            case calls.Edit():
+                return [text(self._edit(call))]
+            case calls.Install():
+                run.install(packages.plain(call.packages))
+                self._bench.close()
+                now = ", ".join(f"{name} {v}" for name, v in run.state.packages.items())
+                return [text(f"Installed so far: {now or 'nothing that the image lacked'}.")]
+            case calls.Fetch():
+                return [text(library.fetch(run, call.url, self._fetchable(call.path)))]
+            case calls.Search():
+                return [text(library.search(run, call.query))]
+            case calls.Lookup():
+                return [text(library.lookup(run, call.identifier))]
+            case calls.Build():
+                problems = paper.check(run)
+                return [text("\n".join(problems) or f"Built {layout.PDF}, and all checks pass.")]
+            case calls.Preview():
+                pages = paper.pages(run, _relative(call.path), call.first_page)
+                return [picture(run.task.blobs.get(page)) for page in pages]
+        raise NotImplementedError(type(call).__name__)
+
+    def _shell(self, call: calls.Shell) -> str:
+        timeout = min(call.timeout, max(self.seconds_left, 1))
+        outcome = self._bench.shell(call.command, timeout)
+        ending = f"stopped at the {outcome.limit} limit" if outcome.limit else None
+        return f"{printable(outcome.text)}\n[{ending or f'exit {outcome.exit_code}'}]".lstrip("\n")
+
+    def _read(self, call: calls.Read) -> str:
+        lines = self._content(_relative(call.path)).decode("utf-8-sig", "replace").splitlines()
+        shown: list[str] = []
+        size = 0
+        for line in lines[call.first_line - 1 :][: call.lines]:
+            size += len(line) + 1
+            if shown and size > MOST_CHARACTERS - 100:
+                break
+            shown.append(line)
+        last = call.first_line + len(shown) - 1
+        part = f"\n[lines {call.first_line} to {last} of {len(lines)}]" * (len(shown) < len(lines))
+        return "\n".join(shown) + part
+
+    def _edit(self, call: calls.Edit) -> str:
+        path = self._writable(call.path)
+        content, old = self._content(path), call.old.encode()
+        if content.count(old) != 1:
+            raise InputError(f"`old` occurs {content.count(old)} times in {path}, and must once")
+        self._bench.write(path, content.replace(old, call.new.encode()))
+        return "Edited."
+
+    def _content(self, path: str) -> bytes:
+        content = self._bench.read(path, _TEXT_BYTES)
+        if content is None:
+            raise InputError(f"there is no file {path}")
+        if b"\0" in content:
+            raise InputError(f"{path} is not UTF-8 text; inspect it with the shell")
+        return content
+
+    def _writable(self, given: str) -> str:
+        path = _relative(given)
+        if reason := self._rules().refusal(path):
+            raise DeniedError(path, reason)
+        return path
+
+    def _fetchable(self, given: str) -> str:
+        path, files = _relative(given), self._run.state.files
+        reason = Rules(files, reviewer=False).refusal(path)
+        if not path.startswith(("data/", "sources/")) or path in (
+            layout.LITERATURE,
+            layout.DATASETS,
+        ):
+            raise DeniedError(path, "a fetched file gets a name of its own in data/ or sources/")
+        if reason:
+            raise DeniedError(path, "that name is taken" if path in files else reason)
+        return path
+
+    def _rules(self) -> Rules:
+        state = self._run.state
+        frozen = {"input", "provenance", *generated.PATHS}
+        frozen |= {path for path, file in state.files.items() if file.generated}
+        frozen |= {path for s in stages.STAGES if state.is_done(s.key) for path in s.freezes}
+        if self._run.request.research_mode is Mode.DATA_ANALYSIS:
+            # Or typed-in results could wait there, and pass the run with no data.
+            frozen.add("data")
+        return Rules(frozen, self._stage.reviews)
+
+    def _deny(self, tool: str, refused: Mapping[str, str]) -> list[tuple[str, str]]:
+        denials = [(_shown(path), reason) for path, reason in refused.items()]
+        if (more := len(denials) - _MOST_DENIALS) > 1:
+            denials[_MOST_DENIALS:] = [(f"{more} more paths", "as above")]
+        session = self._session.session
+        for subject, reason in denials:
+            self._run.add(AccessDenied(session=session, tool=tool, subject=subject, reason=reason))
+        return denials
+
+
+def _relative(path: str) -> str:
+    """From the workspace's root, or absolute if it lies outside."""
+    return posixpath.normpath(posixpath.join(layout.ROOT, path)).removeprefix(f"{layout.ROOT}/")
+
+
+def _shown(subject: str) -> str:
+    return (subject if subject.isprintable() else ascii(subject))[:600]

@@ -1,0 +1,123 @@
+"""The JSON files in which stages hand in their work."""
+
+from typing import Annotated, Literal, TypeVar
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    ValidationError,
+)
+
+from reproof.shared.errors import InputError
+from reproof.shared.text import parse_json, without_surrogates
+from reproof.shared.values import explain
+
+MAX_DOCUMENT_BYTES = 1 << 20
+
+Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
+Prose = Annotated[str, StringConstraints(strip_whitespace=True, min_length=15, max_length=6000)]
+_AnyCase = BeforeValidator(lambda word: word.strip().lower() if isinstance(word, str) else word)
+
+
+class Document(BaseModel):
+    """A model may add fields of its own."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True, coerce_numbers_to_str=True)
+
+
+class Feasibility(Document):
+    feasible: bool
+    reason: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=6000)]
+
+
+class Intake(Feasibility):
+    question: Prose
+    success_criteria: list[Prose] = Field(min_length=1)
+    assumptions: list[str]
+
+
+class PlannedMetric(Document):
+    key: Name
+    definition: Prose
+
+
+class Hypothesis(Document):
+    id: Name
+    statement: Prose
+    refuted_if: Prose
+    metrics: list[Name] = Field(min_length=1)
+
+
+class Plan(Document):
+    hypotheses: list[Hypothesis] = Field(min_length=1)
+    metrics: list[PlannedMetric] = Field(min_length=1)
+    method: Prose
+
+
+class Source(Document):
+    key: Name
+    relevance: Prose
+
+
+class Literature(Document):
+    summary: Prose
+    sources: list[Source]
+
+
+class Dataset(Document):
+    path: Name
+    origin: Prose
+    description: Prose
+
+
+class Datasets(Document):
+    datasets: list[Dataset]
+    checks: list[Prose] = Field(min_length=1)
+
+
+class Result(Document):
+    id: Name
+    outcome: Annotated[Literal["supported", "refuted", "inconclusive"], _AnyCase]
+    reasoning: Prose
+
+
+class Findings(Document):
+    answer: Prose
+    hypotheses: list[Result]
+    limitations: list[Prose] = Field(min_length=1)
+
+
+class Blocker(Document):
+    id: Name
+    problem: Prose
+    remedy: Prose
+
+
+class Review(Document):
+    summary: Prose
+    checked: list[Prose] = Field(min_length=1)
+    blockers: list[Blocker]
+    suggestions: list[str] = []
+
+
+class Answer(Document):
+    id: Name
+    action: Annotated[Literal["fixed", "disclosed", "rebutted"], _AnyCase]
+    explanation: Prose
+
+
+class Response(Document):
+    answers: list[Answer]
+
+
+DocumentT = TypeVar("DocumentT", bound=Document)
+
+
+def parse(content: bytes, path: str, form: type[DocumentT]) -> DocumentT:
+    try:
+        return form.model_validate(without_surrogates(parse_json(content, path)))
+    except ValidationError as error:
+        raise InputError(f"{path} has the wrong form: {explain(error)[:2000]}") from None
