@@ -1,14 +1,23 @@
 """The operator's settings, read from `REPROOF_*` environment variables."""
 
+import re
 from decimal import Decimal
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import Field, SecretStr, ValidationError, field_validator
+from pydantic import AfterValidator, Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from reproof.shared.errors import InputError
 
+
+def _address(url: str) -> str:
+    if not re.fullmatch(r"https?://[^\s/@?#]+(/[^\s?#]*)?", url.strip()):
+        raise ValueError("write https://HOST or https://HOST/PATH, with no user or password")
+    return url.strip().rstrip("/")
+
+
+_Address = Annotated[str, AfterValidator(_address)]
 _Dollars = Annotated[Decimal, Field(ge=0, le=1_000_000)]
 
 
@@ -33,6 +42,14 @@ class Settings(BaseSettings):
 
     probe_max_findings: int = Field(10, ge=0)
     probe_max_seconds: float = Field(600, gt=0)
+
+    github_webhook_secret: SecretStr | None = None
+    github_api_url: _Address = "https://api.github.com"
+    github_url: _Address | None = None
+    github_app_id: str | None = None
+    github_private_key_file: Path | None = None
+    github_token: SecretStr | None = None
+    github_budget_usd: float = Field(5, ge=0, le=1_000_000)
 
     sandbox: Literal["auto", "docker", "bubblewrap"] = "auto"
     docker_runtime: str | None = None

@@ -48,7 +48,7 @@ class Dispatcher:
         with database.reading() as connection:
             now = database.now(connection)
             due = connection.execute(self._due(now)).all()
-        for job_id, task, state, _, _ in due:
+        for job_id, task, state, *_ in due:
             if state == TaskState.RUNNING:
                 expire(self._log, TaskId(job_id, task))
 
@@ -57,11 +57,12 @@ class Dispatcher:
         # grow the queue without bound while the workers are away.
         lanes_to_check = {row.lane for row in pending if row.due_at is not None}
         queued = {task_id for lane in lanes_to_check for task_id in self._queues.waiting(lane)}
-        for job_id, task, _, lane, _ in pending:
+        for job_id, task, _, lane, _, attempt in pending:
             task_id = TaskId(job_id, task)
             if task_id not in queued:
                 self._queues.send(lane, task_id)
-            unclaimed = tasks.update().where(task_id.row, tasks.c.state == TaskState.PENDING)
+            # By now it may have been claimed and deferred, and have a time of its own.
+            unclaimed = tasks.update().where(task_id.row, tasks.c.attempt == attempt)
             with database.writing() as connection:
                 connection.execute(unclaimed.values(due_at=now + self._settings.lease_seconds))
 
@@ -92,7 +93,7 @@ class Dispatcher:
                 trouble = False
             stop.wait(_RETRY_SECONDS if trouble else _TICK_SECONDS)
 
-    def _due(self, now: float) -> Select[str, str, str, str, float | None]:
+    def _due(self, now: float) -> Select[str, str, str, str, float | None, int]:
         """Of each job only its first few open tasks, so that a small job passes a large one."""
         rank = func.row_number().over(partition_by=tasks.c.job_id, order_by=tasks.c.position)
         open_tasks = select(tasks, rank.label("rank")).where(tasks.c.state.in_(OPEN))
@@ -103,6 +104,7 @@ class Dispatcher:
         at_once = case((ranked.c.waits, 1), else_=window)
         return (
             select(ranked.c.job_id, ranked.c.task, ranked.c.state, jobs.c.lane, ranked.c.due_at)
+            .add_columns(ranked.c.attempt)
             .join(jobs, jobs.c.job_id == ranked.c.job_id)
             .where(or_(ranked.c.rank <= at_once, ranked.c.state == TaskState.RUNNING))
             .where(or_(ranked.c.due_at.is_(None), ranked.c.due_at <= now))

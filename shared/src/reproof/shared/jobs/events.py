@@ -33,6 +33,15 @@ class JobSubmitted(Event):
     tasks_at_once: int | None
     budget_usd: float
     idempotency_key: str | None
+    series: str | None = None
+    revision: str | None = None
+
+
+class JobSuperseded(Event):
+    """Its series has moved on. This can follow the job's end."""
+
+    by: str | None = None
+    """The job that took its place, if one is known."""
 
 
 class JobEnded(Event):
@@ -50,6 +59,8 @@ class TaskQueued(Event):
     task: str
     waits: bool = False
     """It is sent only once every task of the job that was queued before it has ended."""
+    closing: bool = False
+    """It runs even after the job is cancelled or stopped, and again after each resumption."""
 
 
 class TaskEvent(Event):
@@ -70,6 +81,13 @@ class LeaseExpired(TaskEvent):
 
 class TaskCompleted(TaskEvent):
     pass
+
+
+class TaskDeferred(TaskEvent):
+    """It is to be tried again, after this long."""
+
+    reason: str
+    seconds: float
 
 
 class TaskFailed(TaskEvent):

@@ -9,6 +9,7 @@ from reproof.shared.document import Block
 from reproof.shared.errors import InputError
 from reproof.shared.jobs.events import TaskQueued
 from reproof.shared.jobs.reports import Report
+from reproof.shared.jobs.series import Lookup, SeriesRequest
 from reproof.shared.jobs.task import RequestT, Task
 from reproof.shared.log.events import Event
 from reproof.shared.settings import Settings
@@ -58,6 +59,8 @@ class Lane:
 
     name: str
     kinds: tuple[Kind[Any, Any], ...]
+    from_github: Callable[[str, object, Settings, Lookup], SeriesRequest | None] = lambda *_: None
+    """The job, if any, that a signed delivery asks for, given its event's name and its payload."""
 
 
 def find_kind(lanes: Iterable[Lane], name: str) -> tuple[Lane, Kind[Any, Any]]:

@@ -15,9 +15,10 @@ from reproof.shared.jobs.events import (
     Status,
     TaskClaimed,
     TaskCompleted,
+    TaskDeferred,
     TaskFailed,
 )
-from reproof.shared.jobs.tables import OPEN, TaskState, tasks
+from reproof.shared.jobs.tables import OPEN, TaskState, jobs, tasks
 from reproof.shared.log.database import DatabaseError
 from reproof.shared.log.events import Event
 from reproof.shared.log.store import Log, Transaction
@@ -47,6 +48,14 @@ class JobStoppedError(ReproofError):
     def __init__(self, message: str, status: Status) -> None:
         super().__init__(message)
         self.status = status
+
+
+class NotYetError(ReproofError):
+    """Frees the worker, and has the task tried again. The task must give up by itself."""
+
+    def __init__(self, message: str, seconds: float) -> None:
+        super().__init__(message)
+        self.seconds = seconds
 
 
 @dataclass(frozen=True)
@@ -85,6 +94,10 @@ class Lease:
     def fail(self, reason: str, traceback: Blob | None = None) -> None:
         task, attempt = self.id.task, self.attempt
         self._end(TaskFailed(task=task, attempt=attempt, reason=reason, traceback=traceback))
+
+    def defer(self, reason: str, seconds: float) -> None:
+        task, attempt = self.id.task, self.attempt
+        self.append(TaskDeferred(task=task, attempt=attempt, reason=reason, seconds=seconds))
 
     def stop_job(self, reason: str, status: Status) -> None:
         failed = TaskFailed(task=self.id.task, attempt=self.attempt, reason=reason)
@@ -145,7 +158,11 @@ def expire(log: Log, task_id: TaskId) -> None:
 
 def _end_job_if_done(transaction: Transaction, job_id: str) -> None:
     of_job = tasks.c.job_id == job_id
-    if not _any(transaction.connection, of_job & tasks.c.state.in_(OPEN)):
+    if _any(transaction.connection, of_job & tasks.c.state.in_(OPEN)):
+        return
+    status = select(jobs.c.status).where(jobs.c.job_id == job_id)
+    # A closing task can outlast its job.
+    if not Status(transaction.connection.execute(status).scalar_one()).is_final:
         failed = _any(transaction.connection, of_job & (tasks.c.state == TaskState.FAILED))
         transaction.append(job_id, JobEnded(status=Status.FAILED if failed else Status.COMPLETED))
 

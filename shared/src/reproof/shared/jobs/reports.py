@@ -84,7 +84,7 @@ def fold(job_id: str, history: Sequence[tuple[datetime, Event]]) -> Report:
     sandboxes: dict[SandboxUsed, None] = {}
     for at, event in history:
         match event:
-            case TaskClaimed():
+            case TaskClaimed() if status is Status.QUEUED:  # a closing task can follow the end
                 status = Status.RUNNING
             case TaskFailed():
                 failures.append(Failure(task=event.task, reason=event.reason))

@@ -56,6 +56,11 @@ class Request(Value):
         return True
 
     @property
+    def is_untrusted(self) -> bool:
+        """Whether it runs a stranger's code, which must not share the worker's network."""
+        return False
+
+    @property
     def uses_model(self) -> bool:
         """Whether the job would call a model, if one is named."""
         return False

@@ -21,12 +21,14 @@ from reproof.shared.jobs.events import (
     JobEnded,
     JobResumed,
     JobSubmitted,
+    JobSuperseded,
     LeaseExpired,
     ModelCallReserved,
     ModelCallSettled,
     Status,
     TaskClaimed,
     TaskCompleted,
+    TaskDeferred,
     TaskFailed,
     TaskQueued,
 )
@@ -60,6 +62,11 @@ jobs = Table(
     Column("tasks_at_once", Integer),
     Column("budget_usd", Double, nullable=False),
     Column("idempotency_key", Text),
+    Column("series", Text),
+    Column("revision", Text),
+    Column("superseded", Boolean, nullable=False),
+    Index("jobs_by_series", "series", "superseded"),
+    Index("jobs_by_revision", "revision", "superseded"),
     Index("jobs_by_position", "position", unique=True),
     Index("jobs_by_status", "status", "position"),
     Index("jobs_by_idempotency_key", "idempotency_key", unique=True),
@@ -72,6 +79,7 @@ tasks = Table(
     Column("task", Text, primary_key=True),
     Column("position", BigInteger, nullable=False),
     Column("waits", Boolean, nullable=False),
+    Column("closing", Boolean, nullable=False),
     Column("state", Text, nullable=False),
     Column("attempt", Integer, nullable=False),
     Column("expiries", Integer, nullable=False),
@@ -98,8 +106,8 @@ model_calls = Table(
 _PROJECTED: dict[str, type[Event]] = {
     event_type.__name__: event_type
     for event_type in (
-        *(JobSubmitted, JobEnded, JobResumed),
-        *(TaskQueued, TaskClaimed, LeaseExpired, TaskCompleted, TaskFailed),
+        *(JobSubmitted, JobEnded, JobResumed, JobSuperseded),
+        *(TaskQueued, TaskClaimed, LeaseExpired, TaskDeferred, TaskCompleted, TaskFailed),
         *(ModelCallReserved, ModelCallSettled),
     )
 }
@@ -115,16 +123,19 @@ def project(connection: Connection, entry: Entry, at: datetime, event: Event) ->
     match event:
         case JobSubmitted():
             fields = event.model_dump(exclude={"request", "inputs"})
-            state = {"status": Status.QUEUED, "submitted_at": at.isoformat()}
+            state = {"status": Status.QUEUED, "submitted_at": at.isoformat(), "superseded": False}
             run(jobs.insert(), row | fields | state)
         case JobEnded():
             run(job.values(status=event.status))
-            run(its_tasks.where(tasks.c.state.in_(OPEN)).values(state=TaskState.STOPPED))
+            stoppable = its_tasks.where(tasks.c.state.in_(OPEN), ~tasks.c.closing)
+            run(stoppable.values(state=TaskState.STOPPED))
+        case JobSuperseded():
+            run(job.values(superseded=True))
         case JobResumed():
             run(job.values(status=Status.QUEUED))
             if event.budget_usd is not None:
                 run(job.values(budget_usd=event.budget_usd))
-            unfinished = its_tasks.where(tasks.c.state != TaskState.COMPLETED)
+            unfinished = its_tasks.where((tasks.c.state != TaskState.COMPLETED) | tasks.c.closing)
             run(unfinished.values(state=TaskState.PENDING, expiries=0, due_at=None))
         case TaskQueued():
             fresh = {"state": TaskState.PENDING, "attempt": 0, "expiries": 0}
@@ -136,6 +147,9 @@ def project(connection: Connection, entry: Entry, at: datetime, event: Event) ->
         case LeaseExpired():
             task = its_tasks.where(tasks.c.task == event.task)
             run(task.values(state=TaskState.PENDING, expiries=tasks.c.expiries + 1, due_at=None))
+        case TaskDeferred():
+            task = its_tasks.where(tasks.c.task == event.task)
+            run(task.values(state=TaskState.PENDING, due_at=at.timestamp() + event.seconds))
         case TaskCompleted() | TaskFailed():
             end = TaskState.FAILED if isinstance(event, TaskFailed) else TaskState.COMPLETED
             run(its_tasks.where(tasks.c.task == event.task).values(state=end))

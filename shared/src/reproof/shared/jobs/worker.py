@@ -1,6 +1,7 @@
 """One attempt at a task, from claim to outcome. Celery and the local pool both call this."""
 
 import logging
+import math
 import os
 import socket
 import threading
@@ -8,17 +9,25 @@ import time
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 from importlib.metadata import version
 
 from reproof.shared.errors import ReproofError
 from reproof.shared.jobs.board import Board
-from reproof.shared.jobs.leases import JobStoppedError, Lease, StaleAttemptError, TaskId, claim
+from reproof.shared.jobs.leases import (
+    JobStoppedError,
+    Lease,
+    NotYetError,
+    StaleAttemptError,
+    TaskId,
+    claim,
+)
 from reproof.shared.jobs.model_calls import ModelCalls
 from reproof.shared.jobs.sandboxes import Sandboxes
 from reproof.shared.jobs.task import Task
 from reproof.shared.log.database import DatabaseError
 from reproof.shared.sandbox.choice import Choice, choose_backend
+from reproof.shared.sandbox.interface import Enforcement, SandboxError
 from reproof.shared.settings import Settings
 from reproof.shared.text import printable
 
@@ -36,17 +45,19 @@ class Worker:
         # A corpus has thousands of tasks, and one request that names them all.
         self._request = lru_cache(maxsize=4)(board.request)
         self._lock = threading.Lock()
-        self._choice: Choice | None = None
-        self._swept_at: float | None = None
+        self._choices: dict[bool, Choice] = {}
+        self._swept_at: dict[bool, float] = {}
 
-    def choose_sandbox(self) -> Choice:
+    def choose_sandbox(self, untrusted: bool = False) -> Choice:
         """Chosen on first use. Now and then it also clears away what dead workers left."""
         with self._lock:
-            self._choice = self._choice or choose_backend(self.settings)
-            if self._swept_at is None or time.monotonic() - self._swept_at > _SWEEP_SECONDS:
-                self._swept_at = time.monotonic()
-                self._choice.backend.sweep()
-            return self._choice
+            if untrusted not in self._choices:
+                choose = _choose_for_strangers if untrusted else choose_backend
+                self._choices[untrusted] = choose(self.settings)
+            if time.monotonic() - self._swept_at.get(untrusted, -math.inf) > _SWEEP_SECONDS:
+                self._swept_at[untrusted] = time.monotonic()
+                self._choices[untrusted].backend.sweep()
+            return self._choices[untrusted]
 
     def work(self, task_id: TaskId) -> None:
         name = f"{socket.gethostname()}:{os.getpid()}"
@@ -64,7 +75,8 @@ class Worker:
         blobs = self.board.blobs
         try:
             kind, request = self._request(lease.id.job_id)
-            sandboxes = Sandboxes(lease, request, blobs, self.settings, self.choose_sandbox)
+            choose = partial(self.choose_sandbox, request.is_untrusted)
+            sandboxes = Sandboxes(lease, request, blobs, self.settings, choose)
             model = ModelCalls(lease, request.model, blobs, self.settings)
             with _heartbeat(lease, on_loss=sandboxes.abort):
                 try:
@@ -74,6 +86,8 @@ class Worker:
             lease.complete(results)
         except DatabaseError:
             raise  # no fault of the task's
+        except NotYetError as error:
+            lease.defer(printable(str(error)), error.seconds)
         except JobStoppedError as error:
             lease.stop_job(printable(str(error)), error.status)
         except (ReproofError, OSError) as error:
@@ -81,6 +95,16 @@ class Worker:
         except Exception as error:  # noqa: BLE001 - the log is where a bug gets reported
             trace = blobs.put(traceback.format_exc().encode(errors="replace"))
             lease.fail(printable(f"a bug in Reproof: {type(error).__name__}: {error}"), trace)
+
+
+def _choose_for_strangers(settings: Settings) -> Choice:
+    """Only Docker gives an install a network other than the worker's own."""
+    if settings.sandbox == "bubblewrap":
+        raise SandboxError("untrusted code runs only in Docker, and REPROOF_SANDBOX rules that out")
+    backend = choose_backend(settings.model_copy(update={"sandbox": "docker"})).backend
+    if {backend.enforced.memory, backend.enforced.processes} != {Enforcement.KERNEL}:
+        raise SandboxError("this Docker engine cannot limit both memory and processes")
+    return Choice(backend, "Using docker because the code is untrusted.")
 
 
 @contextmanager

@@ -40,7 +40,12 @@ def upgrade() -> None:
         sa.Column("tasks_at_once", sa.Integer),
         sa.Column("budget_usd", sa.Double, nullable=False),
         sa.Column("idempotency_key", sa.Text),
+        sa.Column("series", sa.Text),
+        sa.Column("revision", sa.Text),
+        sa.Column("superseded", sa.Boolean, nullable=False),
     )
+    op.create_index("jobs_by_series", "jobs", ["series", "superseded"])
+    op.create_index("jobs_by_revision", "jobs", ["revision", "superseded"])
     op.create_index("jobs_by_position", "jobs", ["position"], unique=True)
     op.create_index("jobs_by_status", "jobs", ["status", "position"])
     op.create_index("jobs_by_idempotency_key", "jobs", ["idempotency_key"], unique=True)
@@ -50,6 +55,7 @@ def upgrade() -> None:
         sa.Column("task", sa.Text, primary_key=True),
         sa.Column("position", sa.BigInteger, nullable=False),
         sa.Column("waits", sa.Boolean, nullable=False),
+        sa.Column("closing", sa.Boolean, nullable=False),
         sa.Column("state", sa.Text, nullable=False),
         sa.Column("attempt", sa.Integer, nullable=False),
         sa.Column("expiries", sa.Integer, nullable=False),
