@@ -8,7 +8,7 @@ from fastapi.security import HTTPBearer
 
 from reproof.gateway import errors
 from reproof.gateway.door import Door
-from reproof.gateway.routes import artifacts, blobs, events, health, jobs
+from reproof.gateway.routes import artifacts, blobs, events, github, health, jobs
 from reproof.shared.jobs.board import Board
 from reproof.shared.settings import Settings
 
@@ -34,6 +34,7 @@ def create_app(board: Board, settings: Settings, token: str) -> FastAPI:
     app.include_router(artifacts.routes(board), **guarded)
     app.include_router(blobs.routes(board.blobs), **guarded)
     app.include_router(health.routes(board.log.database))
+    app.include_router(github.routes(board, settings))
     app.add_middleware(Door, token=token)
     errors.handle_errors(app)
     return app

@@ -10,7 +10,8 @@ from reproof.gateway.errors import error_response
 from reproof.shared.blobs import MAX_BLOB_BYTES
 
 MAX_JSON_BYTES = 16 << 20
-_OPEN_PATHS = frozenset({"/healthz"})
+_OPEN_PATHS = frozenset({"/healthz", "/webhooks/github"})
+_BODY_LIMITS = {"/v1/blobs": MAX_BLOB_BYTES, "/webhooks/github": 25 << 20}
 
 
 class Door:
@@ -28,7 +29,7 @@ class Door:
             refusal = error_response(401, "send the header `Authorization: Bearer TOKEN`")
             refusal.headers["WWW-Authenticate"] = "Bearer"
             return await refusal(scope, receive, send)
-        limit = MAX_BLOB_BYTES if scope["path"] == "/v1/blobs" else MAX_JSON_BYTES
+        limit = _BODY_LIMITS.get(scope["path"], MAX_JSON_BYTES)
         declared = int(headers.get("content-length", 0))
         return await self._app(scope, _capped(receive, declared, limit), send)
 

@@ -1,0 +1,60 @@
+import hmac
+import re
+from urllib.parse import parse_qs
+
+from fastapi import APIRouter, HTTPException, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import JSONResponse
+from starlette.datastructures import Headers
+from starlette.requests import ClientDisconnect
+
+from reproof.gateway.deliveries import accept
+from reproof.shared.errors import InputError
+from reproof.shared.jobs.board import Board
+from reproof.shared.model.prices import Price
+from reproof.shared.settings import Settings
+from reproof.shared.text import parse_json
+
+
+def routes(board: Board, settings: Settings) -> APIRouter:
+    """With no secret there is no route."""
+    router = APIRouter(tags=["github"])
+    if settings.github_webhook_secret is None:
+        return router
+    secret = settings.github_webhook_secret.get_secret_value().encode(errors="surrogateescape")
+    if settings.model:
+        Price(settings.model, settings.model_prices)  # refused now, and not at each delivery
+
+    def answer(headers: Headers, body: bytes) -> Response:
+        expected = f"sha256={hmac.digest(secret, body, 'sha256').hex()}".encode()
+        signature = headers.get("x-hub-signature-256", "").encode("latin-1")
+        if not hmac.compare_digest(signature, expected):
+            raise HTTPException(401, "X-Hub-Signature-256 is missing or does not match the body")
+        event, delivery = headers.get("x-github-event", ""), headers.get("x-github-delivery", "")
+        if not re.fullmatch("[!-~]{1,100}", delivery):
+            raise HTTPException(400, "X-GitHub-Delivery must be 1 to 100 visible ASCII characters")
+        if accepted := accept(board, event, _payload(body), delivery):
+            job_id, status = accepted
+            return JSONResponse({"job_id": job_id, "status": status}, 202)
+        return JSONResponse({"detail": "this delivery starts no job"})
+
+    @router.post("/webhooks/github", status_code=202)
+    async def receive_delivery(request: Request) -> Response:
+        """A delivery, signed with REPROOF_GITHUB_WEBHOOK_SECRET. 200 if it starts no job."""
+        try:
+            body = await request.body()
+        except ClientDisconnect:
+            raise HTTPException(400, "the delivery was cut short") from None
+        return await run_in_threadpool(answer, request.headers, body)
+
+    return router
+
+
+def _payload(body: bytes) -> object:
+    if body.startswith(b"payload="):  # a webhook's other content type
+        form = parse_qs(body.decode("latin-1"), encoding="latin-1", keep_blank_values=True)
+        body = form["payload"][0].encode("latin-1")
+    try:
+        return parse_json(body, "the delivery")
+    except InputError as error:
+        raise HTTPException(400, str(error)) from None
