@@ -1,4 +1,4 @@
-"""Source releases from the package index, downloaded once into `.cache/`."""
+"""Source releases from PyPI and npm, downloaded once into `.cache/`."""
 
 import subprocess
 import sys
@@ -14,10 +14,26 @@ def source_release(package, version):
         pip = [sys.executable, "-m", "pip", "download", "--quiet", "--no-deps"]
         wanted = ["--no-binary", package, f"{package}=={version}"]
         subprocess.run([*pip, "-d", folder, *wanted], check=True)
-        (archive,) = folder.iterdir()
-        with tarfile.open(archive) as tar:
-            tar.extractall(folder, filter="data")
-        archive.unlink()
+        _unpack(folder)
 
     (tree,) = cached(f"{package}-{version}", "sdist", download).iterdir()
     return tree
+
+
+def npm_release(package, version):
+    """The same for an npm tarball."""
+
+    def download(folder):
+        pack = ["npm", "pack", "--silent", "--ignore-scripts", f"{package}@{version}"]
+        subprocess.run(pack, cwd=folder, check=True, stdout=subprocess.DEVNULL)
+        _unpack(folder)
+
+    (tree,) = cached(f"{package}-{version}", "npm", download).iterdir()
+    return tree
+
+
+def _unpack(folder):
+    (archive,) = folder.iterdir()
+    with tarfile.open(archive) as tar:
+        tar.extractall(folder, filter="data")
+    archive.unlink()

@@ -1,10 +1,10 @@
+import socket
+from functools import partial
+
 import pytest
 
-from reproof.prober.python.layout import needed_options
-from reproof.prober.trees import Tree
-from reproof.shared.archives import archive_of
-from reproof.shared.blobs import Blobs
-from tests.support.repositories import repository, write
+from reproof.prober.sides import SideError
+from tests.support.workbenches import statuses, workbench
 
 VERSIONED_BY_GIT = """
     [build-system]
@@ -13,77 +13,97 @@ VERSIONED_BY_GIT = """
     [project]
     name = "calc"
     dynamic = ["version"]
-    optional-dependencies.test = ["six"]
+    dependencies = ["six"]
+    optional-dependencies.test = ["wcwidth"]
     [dependency-groups]
     test = ["sqlparse"]
     [tool.hatch]
     version.source = "vcs"
     build.hooks.vcs.version-file = "src/calc/_version.py"
 """
+PASSED = {"test_it": "passed"}
 
 
-def test_a_src_layout_gets_its_version_file_extras_and_groups(warm_reproof, tmp_path):
+@pytest.fixture
+def prepared(tmp_path, warm_cache):
+    return partial(workbench, tmp_path / "home", warm_cache, probes={"p.py": ""})
+
+
+@pytest.fixture
+def closed_port():
+    """Ours, and refusing: as a proxy, it stands for having no network."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield held.getsockname()[1]
+
+
+def test_a_change_of_source_downloads_nothing(prepared, monkeypatch, closed_port):
     code = "from calc._version import version\nANSWER = {}\n".format
     base = {"pyproject.toml": VERSIONED_BY_GIT, "src/calc/__init__.py": code(1)}
-    repo = repository(tmp_path / "repo", base=base, head={"src/calc/__init__.py": code(2)})
-    write(tmp_path, {"p.py": "import calc, six, sqlparse\ndef test_it(): assert calc.ANSWER == 1"})
-    report = warm_reproof.json("probe", repo, "--base=base", "--test", tmp_path / "p.py")
-    assert report["findings"][0]["verdict"] == "reproduced", report
-    assert report["notes"] == []
+    with prepared(base, {}):
+        pass
+    monkeypatch.setenv("HTTPS_PROXY", f"http://127.0.0.1:{closed_port}")
+    monkeypatch.setenv("HTTP_PROXY", f"http://127.0.0.1:{closed_port}")
+    monkeypatch.setenv("NO_PROXY", "")
+    with prepared(base, {"src/calc/__init__.py": code(2)}) as bench:
+        probe = "import calc, six, sqlparse, wcwidth\ndef test_it(): assert calc.ANSWER == 2"
+        assert statuses(bench.run("p.py", probe)) == PASSED
+        assert set(bench.built) <= {"head.project"}
+        assert bench.sides.notes == ()
 
 
-def test_both_sides_fall_back_to_runtime_dependencies_and_say_so(warm_reproof, tmp_path):
+def test_both_sides_fall_back_to_runtime_dependencies_and_say_so(prepared):
     base = {
-        "src/calc.py": "import six\nANSWER = 1\n",
+        "src/calc.py": "import six\n",
         "requirements.txt": b"\xef\xbb\xbfsix==1.16.0\r\n",
         "requirements-dev.txt": "sqlparse\n",
     }
-    probe = """
-        import calc, importlib.util
-        def test_it(): assert calc.ANSWER == 1
-        def test_tools(): assert importlib.util.find_spec("sqlparse")
+    head = {"requirements.txt": "six==1.17.0\n", "requirements-dev.txt": "./absent\n"}
+    with prepared(base, head) as bench:
+        probe = (
+            "import calc, importlib.util as u\ndef test_it(): assert not u.find_spec('sqlparse')"
+        )
+        assert statuses(bench.run("p.py", probe, "base")) == PASSED
+        assert "only their runtime dependencies" in bench.sides.notes[0]
+        assert bench.sides.notes[1] == "The sides' dependencies differ: six 1.16.0 → 1.17.0."
+
+
+def test_a_failed_install_has_the_installers_words(prepared):
+    with (
+        pytest.raises(SideError, match=r"(?s)^The head's project could not be installed.*absent"),
+        prepared({}, {"requirements.txt": "./absent\n"}),
+    ):
+        pass
+
+
+def test_the_head_gets_the_bases_versions_unless_its_own_lock_says_otherwise(prepared):
+    lock = '[[package]]\nname = "{}"\nversion = "{}"\n'.format
+    manifest = """
+        [tool.poetry]
+        package-mode = false
+        dependencies = {python = "^3.9", six = "^1.15", sqlparse = "*"}
     """
-    head = {
-        "src/calc.py": "import six\nANSWER = 2\n",
-        "requirements.txt": "six==1.17.0\n",
-        "requirements-dev.txt": "./absent\n",
-        "p.py": probe,
-    }
-    repo = write(repository(tmp_path / "repo", base=base), head)
-    report = warm_reproof.json("probe", repo, "--test=p.py")
-    (finding,) = report["findings"]
-    assert (finding["verdict"], finding["tests"]) == ("reproduced", ["test_it"]), report
-    assert "only their runtime dependencies" in report["notes"][0]
-    assert "six 1.16.0 → 1.17.0" in report["notes"][1]
+    base = {"pyproject.toml": manifest, "poetry.lock": lock("six", "1.16.0")}
+    with prepared(base, {"poetry.lock": lock("sqlparse", "0.4.4")}) as bench:
+        versions = bench.sides.head.environment.versions
+        assert (versions["six"], versions["sqlparse"]) == ("1.16.0", "0.4.4")
 
 
-def test_a_failed_install_is_inconclusive_with_the_installers_words(warm_reproof, change):
-    write(change, {"requirements.txt": "./absent\n"})
-    report = warm_reproof.json("probe", change, "--test=test_calc.py")
-    (finding,) = report["findings"]
-    assert (report["status"], finding["verdict"]) == ("completed", "inconclusive")
-    assert finding["detail"].startswith("The head's project could not be installed")
-    assert "absent" in finding["detail"]
+@pytest.mark.exhaustive
+def test_a_set_up_runs_first_and_sees_the_sources(prepared):
+    # It stands for time passing: the base can only find the older release.
+    setup = ["if [ -e old ]; then install-packages six==1.16.0; fi"]
+    with prepared({"requirements.txt": "six\n", "old": ""}, {"old": None}, setup=setup) as bench:
+        assert bench.sides.head.environment.versions["six"] == "1.16.0"
+        assert bench.sides.notes == ()
 
 
-def test_a_dependencys_new_release_is_not_blamed_on_the_change(warm_reproof, tmp_path):
-    # The set-up stands for time passing: the base can only find the older release.
-    base = {"requirements.txt": "six\n", "old": ""}
-    probe = "import six\ndef test_it(): assert six.__version__ == '1.16.0'\n"
-    repo = write(repository(tmp_path / "repo", base=base), {"old": None, "p.py": probe})
-    setup = "if [ -e old ]; then install-packages six==1.16.0; fi"
-    report = warm_reproof.json("probe", repo, "--test=p.py", "--setup", setup)
-    assert (report["findings"][0]["verdict"], report["notes"]) == ("not_reproduced", [])
-
-
-@pytest.mark.parametrize(
-    ("name", "text"),
-    [
-        ("setup.cfg", "[tool:pytest]\naddopts = -x\n  --asyncio-mode auto\nother = --ds=no\n"),
-        ("pyproject.toml", 'addopts = [\n  "--cov",\n  "--asyncio-mode=auto",\n]\n'),
-    ],
-)
-def test_only_the_addopts_that_tests_need_are_kept(tmp_path, name, text):
-    blobs = Blobs(tmp_path)
-    tree = Tree(blobs.put(archive_of({name: text.encode()})), blobs)
-    assert needed_options(tree) == ["--override-ini=asyncio_mode=auto"]
+@pytest.mark.exhaustive
+def test_dependencies_that_only_setup_py_can_compute_are_installed_too(prepared):
+    setup = """
+        from setuptools import setup
+        setup(name="calc", py_modules=["calc"], install_requires=open("needs").read().split(),
+              extras_require=dict(test=["sql" + "parse"]))
+    """
+    with prepared({"setup.py": setup, "needs": "six", "calc.py": ""}, {}) as bench:
+        assert {"six", "sqlparse"} <= bench.sides.head.environment.versions.keys()

@@ -25,6 +25,7 @@ def test_auto_falls_back_to_docker_and_says_why(docker_host, settings, tmp_path,
     monkeypatch.setenv("PATH", str(tmp_path))
     choice = choose_backend(settings)
     assert (choice.backend.name, default_image(choice.backend)) == ("docker", "python:3.12")
+    assert default_image(choice.backend, "node") == "node:24"
     assert "bwrap is not installed" in choice.reason
 
 

@@ -3,8 +3,13 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from reproof.shared.sandbox.interface import Outcome
+from pydantic import ValidationError
+
+from reproof.shared.jobs.sandboxes import Session
+from reproof.shared.sandbox.interface import Outcome, OversizeError
 from reproof.shared.values import Value
+
+_MAX_REPORT_BYTES = 8 << 20
 
 
 class Status(StrEnum):
@@ -38,3 +43,11 @@ class Run:
     outcome: Outcome
     report: RunReport | None
     """None if the runner wrote none that can be read."""
+
+
+def read_run(session: Session, outcome: Outcome, report_path: str) -> Run:
+    try:
+        content = None if outcome.limit else session.read(report_path, _MAX_REPORT_BYTES)
+        return Run(outcome, RunReport.model_validate_json(content or b""))
+    except (ValidationError, OversizeError):
+        return Run(outcome, None)

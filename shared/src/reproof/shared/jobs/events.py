@@ -113,7 +113,7 @@ class EnvironmentInstalled(TaskEvent):
     recipe: str
     """A hash of the image, files, commands and variables."""
     packages: Blob
-    """What the install added or changed: one `pypi name==version` or `deb name=version` a line."""
+    """What it added, a line each: `pypi name==version`, `npm name@version`, `deb name=version`."""
     cached: bool
 
 

@@ -49,7 +49,7 @@ class InstallError(ReproofError):
 def install(task: Task[RequestT], base: Environment, plan: Install, phase: str) -> Environment:
     """Build `plan` on `base`, once on each host however many workers ask.
 
-    If the job has installed this before, the versions that it recorded then are installed again.
+    If the job has installed this before, the Python versions that it recorded are installed again.
     """
     if not plan.commands and not plan.archives:
         return base
@@ -86,9 +86,9 @@ def install(task: Task[RequestT], base: Environment, plan: Install, phase: str) 
             cached=cached,
         )
     )
-    return Environment(
-        snapshot, _hash([recipe, packages]), {**base.versions, **_versions(packages)}
-    )
+    versions = {**base.versions, **_versions(packages)}
+    modules = {line[4:] for line in packages.splitlines() if line.startswith("npm ")}
+    return Environment(snapshot, _hash([recipe, packages]), versions, base.modules | modules)
 
 
 def _build(
@@ -117,8 +117,8 @@ def _build(
 
 def _packages(session: Session, plan: Install) -> set[str]:
     script = files(__package__).joinpath("packages.sh").read_text("utf-8")
-    lines = session.run(Command(script, 120, env=plan.env)).text.splitlines()
-    return {line for line in lines if line.startswith(("pypi ", "deb "))}
+    lines = session.run(Command(script, 120, plan.cwd, plan.env)).text.splitlines()
+    return {line for line in lines if line.startswith(("pypi ", "npm ", "deb "))}
 
 
 def _versions(packages: str) -> dict[str, str]:

@@ -6,5 +6,16 @@ for package in distributions():
     if package.metadata["Name"] and not package.read_text("direct_url.json"):
         print("pypi %s==%s" % (package.metadata["Name"], package.version))
 ' 2>/dev/null
+# Links are not followed, which leaves out a workspace's own packages.
+[ -f package.json ] && [ "$PWD" != / ] && find . -name package.json -path '*/node_modules/*' 2>/dev/null |
+    grep -E '/node_modules/(@[^/]+/)?[^/.][^/]*/package\.json$' | node -e '
+const fs = require("fs");
+for (const path of fs.readFileSync(0, "utf8").split("\n")) {
+  try {
+    const { name, version } = JSON.parse(fs.readFileSync(path, "utf8").trim());
+    if (name && version) console.log(`npm ${name}@${version}`);
+  } catch {}
+}
+' 2>/dev/null
 dpkg-query --show --showformat 'deb ${Package}=${Version}\n' 2>/dev/null
 exit 0

@@ -12,7 +12,7 @@ from reproof.shared.blobs import Blob, Blobs
 from reproof.shared.jobs.events import CommandRan, ImageResolved
 from reproof.shared.jobs.leases import Lease, StaleAttemptError
 from reproof.shared.jobs.requests import Request, load_env, store_env
-from reproof.shared.sandbox.choice import Choice, default_image
+from reproof.shared.sandbox.choice import Choice, Program, default_image
 from reproof.shared.sandbox.interface import (
     Backend,
     Command,
@@ -37,6 +37,8 @@ class Environment:
     """Stands for all that went into it, and is the same on every host."""
     versions: Mapping[str, str] = field(default_factory=dict)
     """The Python packages that installs have added to the image."""
+    modules: frozenset[str] = frozenset()
+    """The same for npm packages, each as `name@version`."""
 
 
 class Sandboxes:
@@ -73,15 +75,15 @@ class Sandboxes:
     def backend(self) -> Backend:
         return self._choose().backend
 
-    def image(self, suggested: str | None = None) -> Environment:
-        """The request's image, else the suggested one, else the default.
+    def image(self, suggested: str | None = None, program: Program = "python") -> Environment:
+        """The request's image, else the suggested one, else a default that has `program`.
 
         A suggestion comes from an input, which may not choose a path on this host or `host`.
         """
         if self._image is None and suggested and is_local_image(suggested):
             raise ImageUnavailableError(f"an input names the local image {suggested}; use --image")
         choice = self._choose()
-        default = self.settings.default_image or default_image(choice.backend)
+        default = self.settings.default_image or default_image(choice.backend, program)
         image = choice.backend.image(self._image or suggested or default)
         self.lease.append(
             ImageResolved(

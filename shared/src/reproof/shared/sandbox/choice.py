@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Literal
 
 from reproof.shared.sandbox.bubblewrap.backend import BubblewrapBackend
 from reproof.shared.sandbox.bubblewrap.trial import try_bubblewrap
@@ -11,7 +12,10 @@ from reproof.shared.sandbox.docker.trial import try_docker
 from reproof.shared.sandbox.interface import Backend, SandboxError
 from reproof.shared.settings import Settings
 
-__all__ = ["Choice", "Diagnosis", "choose_backend", "default_image", "diagnose"]
+__all__ = ["Choice", "Diagnosis", "Program", "choose_backend", "default_image", "diagnose"]
+
+Program = Literal["python", "node"]
+_OFFICIAL_IMAGES = {"python": "python:3.12", "node": "node:24"}
 
 # In order of preference.
 _BACKENDS: dict[str, tuple[Callable[[Settings], Diagnosis], Callable[[Settings], Backend]]] = {
@@ -54,5 +58,5 @@ def diagnose(settings: Settings) -> list[Diagnosis]:
     return [trial(settings) for trial, _ in _BACKENDS.values()]
 
 
-def default_image(backend: Backend) -> str:
-    return "host" if backend.name == "bubblewrap" else "python:3.12"
+def default_image(backend: Backend, program: Program = "python") -> str:
+    return "host" if backend.name == "bubblewrap" else _OFFICIAL_IMAGES[program]

@@ -1,29 +1,33 @@
-"""Installs a side in three cached layers: pytest, the project, and what its tests need."""
+"""Installs a side in cached layers: pytest, what its manifests declare, and then the project."""
 
 import re
 import shlex
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from importlib.resources import files
 
 from packaging.utils import canonicalize_name
 
-from reproof.prober.python.layout import runtime_requirements, testing_requirements
+from reproof.prober.python.dependencies import builders, declared, locked_versions
+from reproof.prober.python.layout import for_testing, runtime_requirements, testing_requirements
 from reproof.prober.request import ProbeRequest
-from reproof.prober.sides import Side, SideError, Sides
+from reproof.prober.sides import TESTING_SECONDS, Pair, Side, SideError, Sides, compared
 from reproof.prober.trees import PROJECT, Tree
 from reproof.shared.archives import File, store_archive
 from reproof.shared.jobs.installs import Install, InstallError, install
 from reproof.shared.jobs.sandboxes import Environment
 from reproof.shared.jobs.task import Task
-from reproof.shared.text import tail
 
 TOOLS = "/opt/reproof"
 ACTIVATED = {"BASH_ENV": f"{TOOLS}/activate.sh"}
 """Puts the virtual environment first on the image's own `PATH`, which only a shell can know."""
 
-_TESTING_SECONDS = 180
+_REQUIREMENTS = f"{TOOLS}/requirements"
+# Once here, and not in every run. The toolchain has compiled what it uses of these.
+_COMPILE = (
+    'timeout 60 python -m compileall -qq -x "/(pip|_pytest|pygments|tests?)/" "$VIRTUAL_ENV"/lib; :'
+)
 _WORD = re.compile(r"\w(?:[\w.-]*\w)?")
 _TOOL_FILES = {
     "activate.sh": "activate.sh",
@@ -35,17 +39,34 @@ _TOOL_FILES = {
 
 def prepare_sides(task: Task[ProbeRequest], base: Tree, head: Tree) -> Sides:
     toolchain = _install_toolchain(task)
-    bare = Side("base", base, toolchain), Side("head", head, toolchain)
-    sides, notes = _install_both(task, bare, "project", partial(_project_plan, task.request)), []
-    try:
-        sides = _install_both(task, sides, "test dependencies", _testing_plan)
-    except SideError as error:
-        # Both sides go without, since a package that only one has could fail a test by itself.
-        notes.append(f"Both sides have only their runtime dependencies. {error}")
-    notes += _differing_packages(*(side.environment.versions for side in sides))
-    if base.archive == head.archive:
-        notes.append("The base and the head have the same files. Is --base the one that you mean?")
-    return Sides(sides[0], sides[1], tuple(notes))
+    sides = Side("base", base, toolchain), Side("head", head, toolchain)
+    # A set-up comes before all else, and may read any file.
+    is_layered = not task.request.setup
+    if is_layered:
+        sides = _install_both(task, sides, "build tools", _builders_plan)
+        try:
+            sides = _install_both(task, sides, "dependencies", partial(_declared_plan, task, False))
+        except SideError as error:
+            if error.hit_limit:
+                raise
+            is_layered = False  # they may yet install along with the sources
+
+    notes: list[str] = []
+
+    def with_tests(sides: Pair, plan: Callable[[Tree], Install]) -> Pair | None:
+        try:
+            return _install_both(task, sides, "test dependencies", plan)
+        except SideError as error:
+            # Both sides go without, since a package that only one has could fail a test by itself.
+            notes.append(f"Both sides have only their runtime dependencies. {error}")
+            return None
+
+    def with_project(sides: Pair) -> Pair:
+        return _install_both(task, sides, "project", partial(_project_plan, task.request))
+
+    tested = with_tests(sides, partial(_declared_plan, task, True)) if is_layered else sides
+    tested = tested and with_tests(with_project(tested), partial(_testing_plan, is_layered))
+    return compared(tested or with_project(sides), notes, lambda environment: environment.versions)
 
 
 def _install_toolchain(task: Task[ProbeRequest]) -> Environment:
@@ -64,18 +85,39 @@ def _project_plan(request: ProbeRequest, tree: Tree) -> Install:
     return Install([*request.setup, script], {PROJECT: tree.archive}, PROJECT, ACTIVATED)
 
 
-def _testing_plan(tree: Tree) -> Install:
-    commands = [_installer(arguments)] if (arguments := testing_requirements(tree)) else []
-    return Install(commands, cwd=PROJECT, env=ACTIVATED, timeout=_TESTING_SECONDS)
+def _builders_plan(tree: Tree) -> Install:
+    wanted = builders(tree)
+    return Install([_installer(["--builders", "--", *wanted])] if wanted else [], env=ACTIVATED)
+
+
+def _declared_plan(task: Task[ProbeRequest], with_tests: bool, tree: Tree) -> Install:
+    found = declared(tree, for_testing(tree) if with_tests else None)
+    if not found.arguments or (with_tests and found.arguments == declared(tree).arguments):
+        return Install()
+    contents = store_archive((File(*item) for item in found.contents.items()), task.blobs)
+    commands = [_installer(found.arguments), _COMPILE]
+    plan = Install(commands, {_REQUIREMENTS: contents}, _REQUIREMENTS, ACTIVATED)
+    return replace(plan, timeout=TESTING_SECONDS) if with_tests else plan
+
+
+def _testing_plan(is_layered: bool, tree: Tree) -> Install:
+    arguments = testing_requirements(tree)
+    if not arguments or (is_layered and declared(tree, for_testing(tree)).is_complete):
+        return Install()
+    return Install([_installer(arguments)], cwd=PROJECT, env=ACTIVATED, timeout=TESTING_SECONDS)
 
 
 def _install_both(
-    task: Task[ProbeRequest], sides: tuple[Side, Side], what: str, plan: Callable[[Tree], Install]
-) -> tuple[Side, Side]:
+    task: Task[ProbeRequest], sides: Pair, what: str, plan: Callable[[Tree], Install]
+) -> Pair:
     """The head gets the base's versions, or a dependency's new release would be blamed on it."""
-    base = _install(task, sides[0], what, plan(sides[0].tree))
+    before, after = (replace(plan(s.tree), versions=locked_versions(s.tree)) for s in sides)
+    base = _install(task, sides[0], what, before)
+    if before == after and sides[0].environment == sides[1].environment:
+        return base, replace(sides[1], environment=base.environment)
     added = base.environment.versions.items() - sides[0].environment.versions.items()
-    return base, _install(task, sides[1], what, replace(plan(sides[1].tree), versions=dict(added)))
+    versions = {str(canonicalize_name(n)): v for n, v in (*sorted(added), *after.versions.items())}
+    return base, _install(task, sides[1], what, replace(after, versions=versions))
 
 
 def _install(task: Task[ProbeRequest], side: Side, what: str, plan: Install) -> Side:
@@ -96,9 +138,3 @@ def _install(task: Task[ProbeRequest], side: Side, what: str, plan: Install) -> 
 
 def _installer(arguments: list[str]) -> str:
     return shlex.join(["install-packages", *arguments]).removesuffix(" --")
-
-
-def _differing_packages(base: Mapping[str, str], head: Mapping[str, str]) -> Iterator[str]:
-    if names := sorted({name for name, _ in base.items() ^ head.items()}):
-        changes = (f"{name} {base.get(name, 'none')} → {head.get(name, 'none')}" for name in names)
-        yield f"The sides' dependencies differ: {tail(', '.join(changes), 1)}."

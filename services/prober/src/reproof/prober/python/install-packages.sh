@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # `pip install`, for a project that comes without its .git folder.
+# With --builders it only fetches, so that later builds of the project need no index.
 set -e
 
 # One made-up version for both sides, high enough for what depends on the project.
@@ -21,8 +22,18 @@ elif [ -x "$VIRTUAL_ENV/bin/uv" ]; then
     done
     links=()
     for address in $PIP_FIND_LINKS; do links+=(--find-links "$address"); done
-    uv pip install --no-cache --no-config --no-progress "${links[@]}" "$@"
-else
+    uv=(uv pip install --no-config --no-progress --link-mode=copy "${links[@]}")
+    builders=/opt/reproof/builders
+    if [ "$1" = --builders ]; then
+        scratch=$(mktemp -d)
+        UV_CONSTRAINT=/dev/null "${uv[@]}" --cache-dir $builders --target "$scratch" "${@:2}" || true
+        rm -rf "$scratch"
+    elif output=$("${uv[@]}" --offline --cache-dir $builders "$@" 2>&1); then
+        echo "$output"
+    else
+        "${uv[@]}" --no-cache "$@"
+    fi
+elif [ "$1" != --builders ]; then
     python -m pip install --disable-pip-version-check --no-cache-dir "$@"
 fi
 

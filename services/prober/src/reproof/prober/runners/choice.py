@@ -3,10 +3,14 @@
 from enum import StrEnum
 from pathlib import PurePosixPath
 
+from reproof.prober.javascript.harnesses import Harness, imported_harness, project_harness
+from reproof.prober.javascript.sources import SUFFIXES
 from reproof.prober.runners import Runner
+from reproof.prober.runners.jest import Jest
+from reproof.prober.runners.node import NodeTest
 from reproof.prober.runners.pytest import Pytest
+from reproof.prober.runners.vitest import Vitest
 from reproof.prober.trees import Tree
-from reproof.shared.errors import InputError
 
 
 class Language(StrEnum):
@@ -15,11 +19,11 @@ class Language(StrEnum):
     """And TypeScript."""
 
 
-_LANGUAGES = {
-    ".py": Language.PYTHON,
-    **dict.fromkeys(
-        (".js", ".jsx", ".cjs", ".mjs", ".ts", ".tsx", ".cts", ".mts"), Language.JAVASCRIPT
-    ),
+_LANGUAGES = {".py": Language.PYTHON, **dict.fromkeys(SUFFIXES, Language.JAVASCRIPT)}
+_JAVASCRIPT: dict[Harness, Runner] = {
+    Harness.VITEST: Vitest(),
+    Harness.JEST: Jest(),
+    Harness.NODE: NodeTest(),
 }
 
 
@@ -30,5 +34,5 @@ def language_of(name: str) -> Language | None:
 def runner_for(name: str, tree: Tree, text: str = "") -> Runner:
     """`name` is a probe's path and `text` its content; or, with no probe yet, a source file's."""
     if language_of(name) is Language.JAVASCRIPT:
-        raise InputError(f"{name} is not Python, and pytest is the only runner")
+        return _JAVASCRIPT[imported_harness(text) or project_harness(tree, name)]
     return Pytest()

@@ -7,20 +7,17 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from pydantic import ValidationError
-
 from reproof.prober.python.environment import ACTIVATED, TOOLS, prepare_sides
 from reproof.prober.python.layout import import_roots, needed_options
 from reproof.prober.request import Probe, ProbeRequest
-from reproof.prober.runs import Run, RunReport
+from reproof.prober.runs import Run, read_run
 from reproof.prober.sides import Side, Sides
 from reproof.prober.trees import PROJECT, Tree
 from reproof.shared.jobs.sandboxes import Session
 from reproof.shared.jobs.task import Task
-from reproof.shared.sandbox.interface import Command, OversizeError
+from reproof.shared.sandbox.interface import Command
 
 _REPORT = f"{TOOLS}/report.json"
-_MAX_REPORT_BYTES = 8 << 20
 _SETTINGS_FILES = re.compile(r"\.?pytest\.(ini|toml)|pyproject\.toml|tox\.ini|setup\.cfg")
 # The project's settings hold, but for those that decide what runs or what counts as a failure.
 _OVERRIDES = (
@@ -70,23 +67,18 @@ class Pytest:
             *needed_options(side.tree),
         ]
         script = (
+            f"rm -f {_REPORT}\n"
             f'(cd "$VIRTUAL_ENV"/lib/*/site-packages && echo {last or ""} > reproof.pth)\n'
             f'export PYTHONPATH={roots}"${{PYTHONPATH:+:$PYTHONPATH}}"\n'
             f"python -m pytest {shlex.join([*options, f'./{path}'])}"
         )
-        env = {**ACTIVATED, "PYTHONHASHSEED": str(seed)}
+        # With no bytecode, a second run in this session cannot miss an edit of the same length.
+        env = {**ACTIVATED, "PYTHONHASHSEED": str(seed), "PYTHONDONTWRITEBYTECODE": "1"}
         outcome = session.run(Command(script, request.timeout, PROJECT, env))
-        return Run(outcome, None if outcome.limit else _read_report(session))
+        return read_run(session, outcome, _REPORT)
 
     def is_support(self, path: str) -> bool:
         *folders, name = path.split("/")
         # Deeper down, `test` and `testing` are often a library's own API, as in `django/test`.
         in_tests = "tests" in folders or folders[:1] in (["test"], ["testing"])
         return in_tests or name == "conftest.py" or bool(_SETTINGS_FILES.fullmatch(name))
-
-
-def _read_report(session: Session) -> RunReport | None:
-    try:
-        return RunReport.model_validate_json(session.read(_REPORT, _MAX_REPORT_BYTES) or b"")
-    except (ValidationError, OversizeError):
-        return None

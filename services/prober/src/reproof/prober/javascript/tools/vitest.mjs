@@ -1,0 +1,90 @@
+// Runs one file through the project's Vitest, and reports from its tree of tasks.
+import path from 'node:path';
+import { pathToFileURL } from 'node:url';
+import report from './report.cjs';
+
+const { context, breakage, failure, resolve, write } = report;
+const { probe } = context;
+
+// The project's settings hold, but for those that decide what runs or what counts as a failure.
+const OVERRIDES = {
+  allowOnly: true,
+  bail: 0,
+  cache: false,
+  coverage: { enabled: false },
+  dangerouslyIgnoreUnhandledErrors: false,
+  passWithNoTests: true,
+  reporters: ['default'],
+  testNamePattern: /(?:)/,
+  watch: false,
+};
+
+/** Of a workspace's projects: one whose patterns take the probe, or else the nearest. */
+async function projectFor(projects) {
+  for (const project of projects) {
+    if (await (project.matchesTestGlob ?? project.isTargetFile)?.call(project, probe)) return project;
+  }
+  const depth = ({ config }) => (probe.startsWith(`${config.root}/`) ? config.root.length : 0);
+  return [...projects].sort((a, b) => depth(b) - depth(a))[0];
+}
+
+function resultOf(test, suiteError) {
+  const { state, errors: [error] = [], hooks = {} } = test.result ?? {};
+  if (suiteError) return breakage(suiteError);
+  if (test.fails && state === 'fail') return breakage(error);
+  if (test.fails || [test.mode, state].some((s) => s === 'skip' || s === 'todo')) {
+    return { status: 'skipped' };
+  }
+  if (state === 'pass') return { status: 'passed' };
+  // Vitest turns `process.exit` into an error.
+  if (state !== 'fail' || /^process\.exit (unexpectedly )?called/.test(error?.message)) {
+    return { status: 'unfinished' };
+  }
+  const isHook = Object.values(hooks).some((hook) => hook !== 'pass');
+  return isHook || /^(Test|Hook) timed out in/.test(error?.message) ? breakage(error) : failure(error);
+}
+
+function* resultsOf(suite, names, outerError) {
+  const error = outerError ?? suite.result?.errors?.[0];
+  for (const task of suite.tasks) {
+    const own = [...names, task.name];
+    if (task.type === 'suite') yield* resultsOf(task, own, error);
+    else yield { names: own, ...resultOf(task, error) };
+  }
+}
+
+async function run() {
+  Object.assign(process.env, { TEST: 'true', VITEST: 'true' });
+  process.env.NODE_ENV ??= 'test';
+  const { createVitest } = await import(pathToFileURL(resolve('vitest/node')));
+  const vitest = await createVitest('test', { ...OVERRIDES, config: context.config || undefined });
+  const chosen = await projectFor(vitest.projects);
+  for (const project of vitest.projects) {
+    const pattern = path.basename(probe).replace(/[()[\]{}*?!+@|\\]/g, '\\$&');
+    Object.assign(project.config, {
+      dir: path.dirname(probe),
+      include: project === chosen ? [pattern] : [],
+      exclude: [],
+      includeSource: [],
+      retry: 0,
+      testNamePattern: undefined,
+      testTimeout: context.milliseconds,
+      hookTimeout: context.milliseconds,
+      typecheck: { ...project.config.typecheck, enabled: false },
+    });
+  }
+  await vitest.start();
+
+  const files = vitest.state.getFiles().filter((file) => file.filepath === probe);
+  write(files.flatMap((file) => [...resultsOf(file, [])]), {
+    loadErrors: files.flatMap((file) => (file.tasks.length ? [] : (file.result?.errors ?? []))),
+    strayErrors: vitest.state.getUnhandledErrors(),
+  });
+  await vitest.exit(true);
+}
+
+run().catch((error) => {
+  console.error(error);
+  write([], { loadErrors: [error] });
+  process.exit(1);
+});
