@@ -1,8 +1,11 @@
 import os
+from pathlib import Path
 
 import pytest
 
-from tests.support.studies import NORRIS, altered_norris, study, writes
+from reproof.researcher.reproduction.request import METRICS_FILE, upload_study
+from reproof.shared.blobs import Blobs
+from tests.support.studies import NORRIS, altered_norris, paper, png, study, with_files, writes
 
 
 def test_norris_gives_nists_certified_values(deployment):
@@ -100,3 +103,81 @@ def test_bad_input_is_turned_away_before_any_job(reproof, tmp_path):
     assert "--command" in reproof.refuses("reproduce", folder)
 
     assert reproof.json("jobs") == {"jobs": []}
+
+
+ARTICLE = r"\documentclass{article}\usepackage{graphicx}\input{metrics}"
+
+
+def test_a_paper_is_built_with_the_figures_that_the_code_writes(warm_reproof, tmp_path):
+    figures = r"\includegraphics{../results/figures/plot} \includegraphics{drawing}"
+    script = (
+        f"cp data/plot.png results/figures && {writes(answer=42)}; test ! -e manuscript/main.tex"
+    )
+    files = {
+        "manuscript/main.tex": paper(
+            f"% constant 0.05: the level\n\\metric{{answer}} is 42, at 0.05. {figures}", ARTICLE
+        ),
+        "manuscript/drawing.png": png("blue"),
+        "results/figures/plot.png": "no picture, so only the new one can be built",
+        "data/plot.png": png("red"),
+    }
+    report = warm_reproof.json("reproduce", with_files(study(tmp_path, script), files))
+
+    assert (report["verdict"], report["untraced"]) == ("reproduced", [])
+    assert (report["build"]["status"], report["without_data"]["outcome"]) == ("built", "needed")
+    assert report["build"]["figures"] == [
+        {"file": "manuscript/drawing.png", "regenerated": False},
+        {"file": "results/figures/plot.png", "regenerated": True},
+    ]
+    shown = warm_reproof.run("report", report["job_id"]).stdout
+    assert all(text in shown for text in ("the level", "manuscript/drawing.png"))
+
+
+def test_a_failed_build_fails_a_study_whose_metrics_match(warm_reproof, tmp_path):
+    files = {"manuscript/main.tex": paper(r"\includegraphics{absent}", ARTICLE)}
+    folder = with_files(study(tmp_path, writes(answer=42)), files)
+    shown = warm_reproof.run("reproduce", folder, status=1).stdout
+
+    assert shown.startswith("failed")
+    assert "File `absent' not found" in shown
+    assert warm_reproof.json("reproduce", folder, "--no-manuscript")["build"] is None
+
+
+def test_without_tex_numbers_are_still_traced(warm_reproof, tmp_path):
+    files = {
+        "Manuscript/paper.tex": paper(r"It is 42. \input{../results/table}", ARTICLE),
+        "results/table.tex": "\n43.5 \\\\",
+    }
+    folder = with_files(study(tmp_path, writes(answer=42)), files)
+    no_tex = (
+        r"printf '#!/bin/sh\nexit 127' > /opt/venv/bin/pdflatex; chmod +x /opt/venv/bin/pdflatex"
+    )
+    report = warm_reproof.json("reproduce", folder, "--setup", no_tex, status=1)
+
+    assert (report["verdict"], report["build"]["status"]) == ("mismatch", "not_checked")
+    assert report["untraced"] == [{"text": "43.5", "file": "results/table.tex", "line": 2}]
+    assert "texlive-latex-recommended" in report["build"]["problems"][0]
+
+
+def test_metrics_that_need_no_data_are_flagged_and_fail_a_data_analysis(warm_reproof, tmp_path):
+    script = f"{writes(answer=42)}; cat data/raw/rows.csv"
+    folder = with_files(study(tmp_path, script), {"data/raw/rows.csv": "1,2"})
+
+    flagged = warm_reproof.json("reproduce", folder)
+    assert (flagged["verdict"], flagged["without_data"]["outcome"]) == (
+        "reproduced",
+        "same_metrics",
+    )
+    failed = warm_reproof.json("reproduce", folder, "--data-analysis", status=1)
+    assert (failed["verdict"], "hard-coded" in failed["detail"]) == ("failed", True)
+    skipped = warm_reproof.json("reproduce", folder, "--no-empty-data-run")
+    assert skipped["without_data"]["outcome"] == "not_run"
+
+
+def test_a_link_in_the_manuscript_is_followed_only_within_the_study(tmp_path):
+    files = {"manuscript/main.tex": "", "notes.tex": "", "../outside.tex": ""}
+    folder = with_files(study(tmp_path / "study", "true"), files)
+    (folder / "manuscript/inner.tex").symlink_to("../notes.tex")
+    (folder / "manuscript/outer.tex").symlink_to("../../outside.tex")
+    fields = upload_study(folder, Path(METRICS_FILE), True, Blobs(tmp_path / "blobs"))
+    assert set(fields["paper"]) == {"manuscript/main.tex", "manuscript/inner.tex"}

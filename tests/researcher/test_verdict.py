@@ -2,7 +2,15 @@ from math import inf, nan
 
 import pytest
 
-from reproof.researcher.reproduction.verdict import Tolerance, judge, matches
+from reproof.researcher.reproduction.verdict import (
+    Findings,
+    Judgement,
+    Tolerance,
+    Verdict,
+    conclude,
+    judge,
+    matches,
+)
 from reproof.shared.sandbox.interface import Limit, Outcome
 
 DEFAULT = Tolerance(relative=1e-6, absolute=1e-9)
@@ -52,3 +60,23 @@ def test_the_relative_tolerance_is_a_share_of_the_claimed_value():
 def test_verdicts(claimed, exit_code, limit, produced, verdict):
     run = Outcome(exit_code, b"", 0, limit, 0)
     assert judge(claimed, run, produced, DEFAULT).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("metrics", "findings", "data_analysis", "verdict", "reason"),
+    [
+        ("reproduced", Findings(untraced="abcde"), False, "mismatch", "a, b, c and 2 more"),
+        ("reproduced", Findings(unreadable=["why"]), False, "failed", "cannot be traced: why"),
+        ("mismatch", Findings(build_problems=["why"]), False, "failed", "does not build: why"),
+        ("failed", Findings(untraced=["7"]), False, "failed", "manuscript: 7"),
+        ("reproduced", Findings(build_unchecked=True), False, "reproduced", "not checked"),
+        ("reproduced", Findings(same_without_data=True), False, "reproduced", "hard-coded"),
+        ("reproduced", Findings(same_without_data=True), True, "failed", "hard-coded"),
+        ("mismatch", Findings(), True, "mismatch", "Metrics."),
+    ],
+)
+def test_the_worst_finding_decides(metrics, findings, data_analysis, verdict, reason):
+    judgement = conclude(Judgement(Verdict(metrics), "Metrics."), findings, data_analysis)
+    assert judgement.verdict == verdict
+    assert judgement.detail.startswith("Metrics.")
+    assert reason in judgement.detail

@@ -69,6 +69,7 @@ class LiteratureServer:
         self.url = ""
         self.requests = []
         """Each one's path, with its query."""
+        self.headers = []
         self.closing = threading.Event()
         self._works, self._files, self._failures = [], {}, {}
 
@@ -174,6 +175,9 @@ def _arxiv(works, path, query):
     works = [work for work in works if work.arxiv_id]
     if path != "query":
         return Reply(404)
+    if not re.fullmatch(r"\d\d(0[1-9]|1[0-2])\.\d+|[a-z-]+/\d{7}|", query.get("id_list", "")):
+        error = f"https://arxiv.org/api/errors#incorrect_id_format_for_{escape(query['id_list'])}"
+        return _feed(f"<entry><id>{error}</id><title>Error</title></entry>", 400)
     if "id_list" in query:
         found = [work for work in works if work.arxiv_id == query["id_list"]]
     else:
@@ -187,8 +191,12 @@ def _arxiv(works, path, query):
         + "</entry>"
         for work in found
     )
+    return _feed(entries)
+
+
+def _feed(entries, status=200):
     feed = f'<?xml version="1.0"?><feed xmlns="http://www.w3.org/2005/Atom">{entries}</feed>'
-    return Reply(200, feed.encode(), {"Content-Type": "application/atom+xml"})
+    return Reply(status, feed.encode(), {"Content-Type": "application/atom+xml"})
 
 
 _INDEXES = {"crossref": _crossref, "openalex": _openalex, "arxiv": _arxiv}
@@ -197,6 +205,7 @@ _INDEXES = {"crossref": _crossref, "openalex": _openalex, "arxiv": _arxiv}
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         stand_in = self.server.stand_in
+        stand_in.headers.append(self.headers)
         reply = stand_in.answer(self.path)
         self.send_response(reply.status)
         length = {} if reply.stall else {"Content-Length": str(len(reply.body))}

@@ -1,3 +1,4 @@
+import io
 import json
 import shutil
 
@@ -26,3 +27,22 @@ def altered_norris(folder):
     metrics = folder / "results/metrics.json"
     metrics.write_text(metrics.read_text().replace("1.00211", "1.00212"))
     return folder
+
+
+def paper(body, preamble=r"\documentclass{reproof}"):
+    return f"{preamble}\n\\begin{{document}}\n{body}\n\\end{{document}}\n"
+
+
+def with_files(folder, files):
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
+    return folder
+
+
+def png(colour):
+    from PIL import Image
+
+    file = io.BytesIO()
+    Image.new("RGB", (8, 8), colour).save(file, "PNG")
+    return file.getvalue()

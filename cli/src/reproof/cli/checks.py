@@ -10,10 +10,12 @@ from enum import StrEnum
 
 from reproof.cli.clients import connect
 from reproof.cli.lanes import LANES
+from reproof.researcher.manuscript.build import HOW_TO_GET_TEX, version_in
 from reproof.shared.blobs import Blobs
 from reproof.shared.errors import ReproofError
 from reproof.shared.jobs.board import Board
-from reproof.shared.sandbox.choice import choose_backend, diagnose
+from reproof.shared.sandbox.choice import choose_backend, default_image, diagnose
+from reproof.shared.sandbox.interface import Limits
 from reproof.shared.settings import Settings
 
 
@@ -92,6 +94,18 @@ def _sandboxes(settings: Settings) -> Iterator[Check]:
         yield check if diagnosis.usable else replace(check, status=absent)
     if usable:
         yield _check("sandbox", lambda: _limits(settings), "Check REPROOF_HOME.")
+        tex = _check("tex", lambda: _tex(settings), HOW_TO_GET_TEX)
+        yield tex if tex.status is Health.OK else replace(tex, status=Health.OPTIONAL)
+
+
+def _tex(settings: Settings) -> str:
+    backend = choose_backend(settings).backend
+    if (image := settings.default_image or default_image(backend)) != "host":
+        raise ReproofError(f"papers are built in {image}, which was not searched for TeX")
+    with closing(backend.start(backend.image(image).root, Limits())) as sandbox:
+        if version := version_in(sandbox.run):
+            return version
+    raise ReproofError("the host image has no pdflatex and bibtex, so papers cannot be built")
 
 
 def _limits(settings: Settings) -> str:

@@ -31,6 +31,7 @@ def reproduce(
     data_analysis: Annotated[
         bool, typer.Option("--data-analysis", help="Fail if that run gives the same metrics.")
     ] = False,
+    manuscript: Annotated[bool, typer.Option(help="Check manuscript/, if there is one.")] = True,
     image: options.Image = None,
     setup: options.Setup = None,
     env: options.Env = None,
@@ -56,6 +57,8 @@ def reproduce(
     run_job(
         ReproduceRequest,
         folder.resolve().name or "study",
-        lambda uploader: flags | upload_study(folder, metrics, command is None, uploader),
+        lambda uploader: (
+            flags | upload_study(folder, metrics, command is None, uploader, manuscript)
+        ),
         options.JobOptions(image, setup, env, jobs, out, detach, json, model, budget),
     )

@@ -4,7 +4,8 @@ build = build_pdf(task, task.sandboxes.image(), files, metrics_file, "build-1")
 pages = previews(task.blobs, build.pdf) if build.pdf else ()
 """
 
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Callable, Iterator, Mapping
 from enum import StrEnum
 from importlib.resources import files as resources
 from pathlib import PurePosixPath
@@ -25,7 +26,7 @@ from reproof.shared.blobs import Blob
 from reproof.shared.errors import InputError
 from reproof.shared.jobs.sandboxes import Environment, Session
 from reproof.shared.jobs.task import RequestT, Task
-from reproof.shared.sandbox.interface import Command, OversizeError
+from reproof.shared.sandbox.interface import Command, Outcome, OversizeError
 from reproof.shared.text import printable, tail
 from reproof.shared.values import Value
 
@@ -37,6 +38,7 @@ __all__ = [
     "has_tex",
     "previews",
     "tex_version",
+    "version_in",
 ]
 
 HOW_TO_GET_TEX = (
@@ -46,7 +48,9 @@ HOW_TO_GET_TEX = (
 MAX_SECONDS = 300
 MAX_PDF_BYTES = 64 << 20
 _MAX_LOG_BYTES = 16 << 20
+_LOGS = ("log", "blg", "fls")
 _ROOT = "/paper"
+_OF_TEX = re.compile(r"/(?!study/).*(texmf|texlive|tinytex|/fonts/)|/dev/null", re.I)
 
 
 class BuildStatus(StrEnum):
@@ -72,7 +76,7 @@ class Build(Value):
 def tex_version(task: Task[RequestT], environment: Environment, phase: str) -> str | None:
     """None unless the environment has pdflatex and bibtex."""
     with task.sandboxes.open(environment, phase) as session:
-        return _version(session)
+        return version_in(session.run)
 
 
 def has_tex(task: Task[RequestT], environment: Environment, phase: str) -> bool:
@@ -103,12 +107,14 @@ def build_pdf(
 
 
 def _sources(contents: Contents) -> Iterator[tuple[str, bytes]]:
-    total = 0
+    total, has_bib = 0, any(path.endswith(".bib") for path in contents)
     for count, (path, content) in enumerate(contents.items(), 1):
         total += len(content)
         if count > MAX_FILES or total > MAX_TOTAL_BYTES:
             limit = f"{MAX_FILES:,} files or {MAX_TOTAL_BYTES >> 20} MiB"
             raise InputError(f"the paper and its figures pass the limit of {limit}")
+        if has_bib and path.endswith(".bbl"):
+            continue  # BibTeX writes it afresh
         # TeX reads no UTF-16, and a byte order mark only at the start of the main file.
         marked = content.startswith((b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff"))
         yield path, text_of(contents, path).encode() if marked else content
@@ -117,28 +123,29 @@ def _sources(contents: Contents) -> Iterator[tuple[str, bytes]]:
 def _typeset(
     task: Task[RequestT], session: Session, sources: Mapping[str, bytes], main: str
 ) -> Build:
-    if (tex := _version(session)) is None:
+    if (tex := version_in(session.run)) is None:
         reason = f"The sandbox has no TeX. {HOW_TO_GET_TEX}"
         return Build(status=BuildStatus.NOT_CHECKED, problems=(reason,))
     session.write(sources, _ROOT)
     place = PurePosixPath(_ROOT, main)
+    job = place.stem if re.fullmatch(r"\w[\w-]*", place.stem, re.ASCII) else "paper"
     script = resources(__package__).joinpath("build.sh").read_text("utf-8")
-    run = session.run(Command(script, MAX_SECONDS, str(place.parent), {"MAIN": place.name}))
-    log, bibtex_log, recorded = (
-        (session.read(f"{place.parent}/paper.{end}", _MAX_LOG_BYTES) or b"").decode(
-            errors="replace"
-        )
-        for end in ("log", "blg", "fls")
-    )
-    pdf = session.read(f"{place.parent}/paper.pdf", MAX_PDF_BYTES) if run.succeeded else None
+    env = {"MAIN": place.name, "JOB": job}
+    run = session.run(Command(script, MAX_SECONDS, str(place.parent), env))
+    written = (session.read(f"{place.parent}/{job}.{end}", _MAX_LOG_BYTES) for end in _LOGS)
+    log, bibtex_log, recorded = ((text or b"").decode(errors="replace") for text in written)
+    pdf = session.read(f"{place.parent}/{job}.pdf", MAX_PDF_BYTES) if run.succeeded else None
 
+    inputs = (line[6:] for line in recorded.splitlines() if line.startswith("INPUT "))
+    read = {resolve(name, str(place)).removeprefix(f"{_ROOT}/") for name in inputs}
+    # Text from elsewhere in the sandbox would be printed without being traced.
+    outside = sorted(path for path in read if path.startswith("/") and not _OF_TEX.match(path))
     problems = problems_in(log, bibtex_log)
+    problems += (f"{printable(path[:200])} is not among the paper's files." for path in outside[:5])
     if run.limit:
         problems = [f"TeX hit the {run.limit} limit."]
     elif not problems and not pdf:
         problems = [f"TeX wrote no PDF: {tail(run.text + log + bibtex_log, 3, 300)}"]
-    inputs = (line[6:] for line in recorded.splitlines() if line.startswith("INPUT "))
-    read = {resolve(name, main).removeprefix(f"{_ROOT}/") for name in inputs}
     return Build(
         status=BuildStatus.FAILED if problems else BuildStatus.BUILT,
         problems=tuple(problems),
@@ -149,6 +156,6 @@ def _typeset(
     )
 
 
-def _version(session: Session) -> str | None:
-    found = session.run(Command("command -v bibtex >/dev/null && pdflatex --version", 60))
+def version_in(run: Callable[[Command], Outcome]) -> str | None:
+    found = run(Command("command -v bibtex >/dev/null && pdflatex --version", 60))
     return printable(found.text.partition("\n")[0][:200]) if found.succeeded else None

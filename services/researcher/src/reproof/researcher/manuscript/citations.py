@@ -20,7 +20,8 @@ from pylatexenc.latex2text import LatexNodes2Text  # type: ignore[import-untyped
 
 from reproof.researcher.manuscript.escaping import escape
 from reproof.researcher.manuscript.layout import resolve, text_of
-from reproof.researcher.manuscript.paper import Paper, read_paper
+from reproof.researcher.manuscript.paper import Paper, read_paper, without_comments
+from reproof.researcher.manuscript.scanner import Mention
 from reproof.researcher.sources.records import Identifier, Record, family_name, fold, identify
 from reproof.shared.errors import InputError
 from reproof.shared.text import printable
@@ -94,15 +95,18 @@ def bibtex(records: Iterable[Record]) -> str:
     return "\n".join(_bibtex_entry(entries[key]) for key in sorted(entries))
 
 
-def _bibtex_entry(record: Record) -> str:
-    # Braces keep a title's capitals, and keep an "and" or a second comma inside its name.
-    names = [
+def _authors(record: Record) -> str:
+    """Braces keep an "and" or a second comma inside its name."""
+    return " and ".join(
         f"{{{escape(name)}}}" if re.search(r"(?i)\band\b|,.*,|,$", name) else escape(name)
         for name in record.authors
-    ]
+    )
+
+
+def _bibtex_entry(record: Record) -> str:
     fields = {
-        "author": " and ".join(names),
-        "key": "" if names else escape(record.title[:30]),
+        "author": _authors(record),
+        "key": "" if record.authors else escape(record.title[:30]),
         "title": f"{{{escape(record.title)}}}",
         "journal": escape(record.venue),
         "year": str(record.year or ""),
@@ -125,6 +129,8 @@ def _judge(
 ) -> tuple[CitationStatus, str]:
     if entry is None:
         return CitationStatus.UNKNOWN, "No .bib file of the paper has this key."
+    if (doi := entry.get("doi", "").strip()) and not identify(re.sub(r"[\\{}]", "", doi)):
+        return CitationStatus.UNKNOWN, f"{doi} is not a DOI."
     groups = {i: [r for r in records if i in r.identifiers] for i in _identifiers(entry)}
     if invented := [i for i, found in groups.items() if not found and i not in unasked]:
         return CitationStatus.UNKNOWN, f"No fetched record has {invented[0]}."
@@ -145,10 +151,9 @@ def _difference(entry: _Entry, record: Record) -> str | None:
     titles |= {_squeezed(_plain(form)) for form in (record.title, escape(record.title))}
     if "title" not in entry or _squeezed(_plain(entry["title"])) not in titles:
         return f"has the title “{record.title}”"
-    if record.authors and (authors := entry.get("author")):
+    if record.authors and (authors := entry.get("author")) and authors != _authors(record):
         first = fold(_plain(re.split(r"\s+and\s+(?![^{]*\})", authors)[0])).split()
-        spellings = (record.authors[0], _plain(escape(record.authors[0])))
-        if not any(family_name(name) in ("", *first) for name in spellings):
+        if family_name(record.authors[0]) not in ("", *first):
             return f"has the first author {record.authors[0]}"
     year = re.search(r"\d{4}", entry.get("year") or entry.get("date") or "")
     if year and record.year and abs(int(year[0]) - record.year) > 1:
@@ -178,7 +183,10 @@ def _cited(contents: Mapping[str, bytes]) -> Iterator[_Cited]:
     entries = _entries(contents, paper)
     seen = set()
     for source in paper.sources:
-        for mention in source.scan.citations:
+        # A key in braces may be cited through a macro of the paper's own.
+        listed = re.finditer(r"(?<=[{,])\s*([^\s{},]+)(?=\s*[,}])", without_comments(source.text))
+        others = [Mention(m[1], m.start(1)) for m in listed if m[1].lower() in entries]
+        for mention in (*source.scan.citations, *others):
             for key in entries if mention.name == "*" else [mention.name]:
                 if key.lower() not in seen:
                     seen.add(key.lower())

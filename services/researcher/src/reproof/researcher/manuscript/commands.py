@@ -9,11 +9,14 @@ _SILENT = {
     " rotatebox href sisetup tikzset pgfplotsset lstset hypersetup newgeometry",
     "m": "ref eqref pageref autoref nameref cref Cref vref subref vspace hspace cline linespread"
     " bibliographystyle graphicspath setstretch enlargethispage phantom hphantom vphantom"
-    " pagestyle thispagestyle setcitestyle usetikzlibrary pdfinfo orcidlink addvspace",
+    " pagestyle thispagestyle setcitestyle usetikzlibrary pdfinfo orcidlink addvspace"
+    " DeclareUnicodeCharacter",
     "mo": "scalebox",
     "moo": "raisebox",
     "mm": "setlength addtolength resizebox fontsize multicolumn crefrange colorlet fcolorbox",
     "mmm": "definecolor specialrule rowcolors",
+    "mmmm": "titlespacing",
+    "mmmmm": "@startsection",
     "mom": "newcolumntype",
     "omm": "rule",
     "omom": "multirow",
@@ -68,7 +71,7 @@ COUNTERS = re.compile(
 SYMBOLS = {
     **dict.fromkeys(("times", "cdot", "texttimes"), "\N{MULTIPLICATION SIGN}"),
     **dict.fromkeys(("approx", "sim", "simeq", "le", "leq", "ge", "geq", "ne", "neq"), "="),
-    **dict.fromkeys(("quad", "qquad", "left", "right", "par", "item", "hline", "space"), " "),
+    **dict.fromkeys(("quad", "qquad", "left", "right", "par", "hline", "space"), " "),
     **dict.fromkeys(("pm", "textpm"), "±"),
     "percent": "%",
     "textminus": "-",

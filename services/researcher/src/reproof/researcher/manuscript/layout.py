@@ -12,7 +12,7 @@ from reproof.shared.text import decode
 FOLDER = "manuscript"
 MAIN_FILE = "manuscript/main.tex"
 FIGURE_FOLDERS = ("results", "figures", "tables")
-FIGURE_SUFFIXES = (".pdf", ".png", ".jpg", ".jpeg")
+FIGURE_SUFFIXES = (".pdf", ".png", ".jpg", ".jpeg", ".pgf")
 MAX_FILES = 2000
 MAX_FILE_BYTES = 32 << 20
 MAX_TOTAL_BYTES = 256 << 20
@@ -55,7 +55,7 @@ def is_paper_file(path: str) -> bool:
         return False
     if folder == FOLDER:
         return not path.lower().endswith(_LEFT_BY_BUILDS)
-    return folder in FIGURE_FOLDERS and path.lower().endswith((*FIGURE_SUFFIXES, ".tex", ".pgf"))
+    return folder in FIGURE_FOLDERS and path.lower().endswith((*FIGURE_SUFFIXES, ".tex"))
 
 
 def is_figure(path: str) -> bool:

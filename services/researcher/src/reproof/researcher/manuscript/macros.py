@@ -62,10 +62,10 @@ def macros_tex(metrics_file: bytes, name: str = "the metrics file") -> str:
     metrics, about = parse_metrics(metrics_file, name), parse_about(metrics_file, name)
     definitions: dict[str, str] = {}
     # A key that is spelled as it is wins over one that only becomes so.
-    named = sorted(islice(values(metrics), MAX_VALUES), key=lambda v: _name(v[1]) != v[1])
+    named = sorted(islice(values(metrics), MAX_VALUES), key=lambda v: tex_key(v[1]) != v[1])
     for owner, key, value in named:
         forms = _forms(value, about.get(owner, About()))
-        definitions.setdefault(_name(key), "".join(f"{{{form}}}" for form in forms))
+        definitions.setdefault(tex_key(key), "".join(f"{{{form}}}" for form in forms))
     lines = (f"\\reproof@define{{{key}}}{{{forms}}}\n" for key, forms in definitions.items())
     machinery = files(__package__).joinpath("macros.tex").read_text("utf-8")
     return f"{HEADER}\n{machinery}{''.join(lines)}\\reproofrestore\n"
@@ -104,7 +104,7 @@ def as_decimal(value: object) -> Decimal | None:
     return Decimal(repr(value)) if isinstance(value, int) or math.isfinite(value) else None
 
 
-def _name(key: str) -> str:
+def tex_key(key: str) -> str:
     """What TeX would act on becomes an underscore."""
     return re.sub(r"[^\w .:/@+=,()\[\]<>*-]", "_", " ".join(key[:MAX_TEXT].split()))
 

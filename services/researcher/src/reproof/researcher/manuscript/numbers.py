@@ -24,7 +24,7 @@ _MAGNITUDE = re.compile(rf"\s?({'|'.join(_MAGNITUDES)})\b")
 _MONTH = (
     r"(?:January|February|March|April|May|June|July|August|September|October|November|December)"
 )
-_ITEM = r"\(?\d{1,3}(?:\.\d{1,2})?[a-z]?\)?(?!\.?\d)"
+_ITEM = r"\(?(?:1?\d\.\d{1,2}|\d{1,3})[a-z]?\)?(?!\.?\d)"
 _NO_RESULT = re.compile(
     "|".join(
         (
@@ -33,16 +33,17 @@ _NO_RESULT = re.compile(
             rf"\b(?:19|20)\d\d{_DASH}{{1,2}}\d\d\b(?!\.\d)",
             # "Table 1", and "Tables 1 and 2".
             r"(?:\b(?:Table|Tab\.|Figure|Fig\.|Section|Sec\.|Chapter|Appendix|Equation|Eq\.|Theorem"
-            r"|Lemma|Corollary|Proposition|Definition|Algorithm|Listing|Hypothesis|Experiment|Study"
-            rf"|Step|Stage|Phase|Part|Model|Case|Type|Question)|§)\s*{_ITEM}",
-            r"\b(?:(?:[Tt]able|[Ff]igure|[Ss]ection|[Ee]quation|[Ss]tep|[Ll]ine|[Pp]age)s|Figs\.|Eqs\."
+            rf"|Lemma|Corollary|Proposition|Definition|Algorithm|Listing)|§)\s*{_ITEM}",
+            r"\b(?:Hypothesis|Experiment|Study|Step|Stage|Phase|Part|Model|Case|Type|Question)"
+            r"\s+\d\d?(?!\.?\d)",
+            r"\b(?:(?:[Tt]able|[Ff]igure|[Ss]ection|[Ee]quation|Step|[Ll]ine|[Pp]age)s|Figs\.|Eqs\."
             rf"|pp\.)\s*{_ITEM}(?:(?:\s*(?:,|,? and|to|{_DASH}+)\s*){_ITEM})*",
             r"\b(?:table|figure|section|equation|step|line|page|p\.)\s+\d{1,3}\b(?!\.\d)",
             # Versions.
             r"(?<![\d.])\d+\.\d+(?:\.\d+)+",
             r"\b(?:[Vv]ersion|[Rr]elease|Python|PyTorch|TensorFlow|JAX|NumPy|SciPy|[Pp]andas|CUDA"
             r"|[Mm]atplotlib|scikit-learn|statsmodels|Julia|MATLAB|Java|GCC|Ubuntu|Debian|Windows"
-            r"|macOS|Apache|CC[ -]BY|Llama|Claude|Gemini|ISO|IEEE|RFC)\s+\d+(?:\.\d+)?",
+            r"|macOS|Apache|CC[ -]BY|Llama|Claude|Gemini|ISO|IEEE|RFC)\s+\d+(?:\.\d+)*",
             # Names: F1, v1.2, ResNet-50, Llama-3.1-8B, top-5, 3D, 2nd.
             r"\b(?:v|[A-Z][A-Za-z]*)\d\.\d\d?(?!\d)(?:-\d+[A-Z])?",
             r"\b(?:[A-Z][A-Za-z\d]{0,30}|top)(?:[-/](?:\d\.\d|\d+)[A-Za-z]*(?!\.?\d))+",
@@ -55,7 +56,7 @@ _NO_RESULT = re.compile(
 _LEVEL = re.compile(r"(?:90|95|99)\s?%[\s-]+(?:\w+ )?(?:confidence|credible|prediction|CIs?)\b")
 _YEAR = re.compile(r"1[6-9]\d\d|20[0-4]\d")
 _COUNTED = re.compile(r"\s*(?!(?:was|is|has|as|its|this|thus|shows)\b)[a-z]+s\b")
-_BEFORE_YEAR = re.compile(r"\b(?:[Ii]n|[Tt]he|[Ss]ince|until|before|after|[A-Z]\w+)\s$")
+_BEFORE_YEAR = re.compile(r"\b(?:[Ii]n|[Tt]he|[Ss]ince|until|before|after|al\.)\s$")
 _IN_FORMULA = re.compile(rf"[-+/*(){_TIMES}{SYMBOL}A-Za-z]")
 _MAX_DIGITS = 400
 
@@ -97,12 +98,14 @@ def _is_furniture(digits: str, before: str, after: str, mode: Mode) -> bool:
     if Mode.LABEL in mode:
         return True
     if Mode.MATH in mode:
-        neighbours = before.rstrip(" ")[-1:] + after.lstrip(" ")[:1]
-        return digits in ("0", "1") or (
-            len(digits) == 1 and _signs(before) != (-1,) and bool(_IN_FORMULA.search(neighbours))
-        )
-    counts = before.rstrip().endswith(("=", "&")) or _COUNTED.match(after)
-    return bool(_YEAR.fullmatch(digits) and (not counts or _BEFORE_YEAR.search(before)))
+        left, right = before.rstrip(" ")[-1:], after.lstrip(" ")[:1]
+        stated = _signs(before) == (-1,) or (left in "=<>" and right == ")")
+        small = len(digits) == 1 and not stated and _IN_FORMULA.search(left + right)
+        return digits in ("0", "1") or bool(small)
+    if not _YEAR.fullmatch(digits) or before.rstrip().endswith("=") or _signs(before) == (-1,):
+        return False
+    dated = _BEFORE_YEAR.search(before) and not digits.endswith(("00", "48"))
+    return bool(dated or not _COUNTED.match(after))
 
 
 def _signs(before: str) -> tuple[int, ...]:
@@ -110,7 +113,7 @@ def _signs(before: str) -> tuple[int, ...]:
         return (1,)
     if re.search(rf"[\d%]\u2009?{_DASH}{{1,2}}\u2009?$|[^\W\d]{{2}}{_DASH}{{1,2}}$", before):
         return (1,)  # a range, or a hyphen
-    if re.search(rf"(?:[\d)\]{SYMBOL}%]|\b[^\W\d])\s*{_DASH}{{1,2}}\s*$|\s--\s$", before):
+    if re.search(rf"(?:[\d)\]{SYMBOL}%]|\b[^\W\d])\s*{_DASH}{{1,2}}\s*$| --? $", before):
         return (1, -1)  # a subtraction
     return (-1,) if re.search(rf"{_DASH}[ \u2009]?$", before) else (1,)
 

@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,8 +10,12 @@ from reproof.researcher.manuscript import CLASS_FILE, commands
 from reproof.researcher.manuscript.layout import is_figure, main_file, resolve, text_of
 from reproof.researcher.manuscript.macros import HEADER, MACROS, MACROS_FILE
 from reproof.researcher.manuscript.scanner import Scan, group_end, scan
+from reproof.shared.errors import InputError
 
-_NOT_TEXT = (".sty", ".cls", ".clo", ".bbl", ".bib", ".bst", ".cfg", ".def", ".fd", ".pgf")
+MAX_CHARACTERS = 4 << 20
+_STYLES = (".sty", ".cls", ".clo", ".cfg", ".def", ".fd")
+_PART_OF_TEX = ("glyphtounicode", "epsf", "xy")
+_HIDING = re.compile(r"\^\^|\\catcode|\\scantokens|\\openin")
 _COMMENT = re.compile(r"(\\.)|%.*")
 
 
@@ -37,60 +41,76 @@ class Paper:
     """Why a part of the text cannot be vouched for."""
 
 
-def read_paper(contents: Mapping[str, bytes], also: Iterable[str] = ()) -> Paper:
-    """`also` names files that TeX was seen to read. Raises `InputError` if there is no paper."""
+def read_paper(contents: Mapping[str, bytes], read: Sequence[str] = ()) -> Paper:
+    """`read` has all the files that a build read, if one ran to its end.
+
+    Raises `InputError` if there is no paper.
+    """
     main = main_file(contents)
-    texts, packages, problems = _follow(contents, main, also)
-    uses_macros = MACROS_FILE in texts or resolve("reproof.cls", main) in packages
+    texts, loaded, problems = _follow(contents, main, read)
+    uses_macros = MACROS_FILE in texts or resolve("reproof.cls", main) in loaded
     if texts.get(MACROS_FILE, HEADER).startswith(HEADER):
         texts.pop(MACROS_FILE, None)
-    styles = {p: text_of(contents, p) for p in packages if p in contents and p != CLASS_FILE}
+    styles = {
+        path: text_of(contents, path)
+        for path in loaded
+        if path in contents and path != CLASS_FILE and _can_define(path, contents[path])
+    }
     if uses_macros:
         problems += _redefinitions(texts | styles)
 
     redefined = {found["name"] for text in texts.values() for found in _definitions(text)}
     for text in texts.values():
-        redefined.update(re.findall(r"newenvironment\s*\{(\w+)", _code(text)))
-    used = {name for text in texts.values() for name in re.findall(r"\\([A-Za-z]+)", _code(text))}
-    texts |= {path: _used_macros(text, used) for path, text in styles.items()}
+        redefined.update(re.findall(r"newenvironment\s*\{(\w+)", without_comments(text)))
+    code = without_comments("\n".join(texts.values()))
+    used = set(re.findall(r"\\([A-Za-z]+)", code))
+    texts |= {path: _used_macros(text, used) for path, text in styles.items() if path not in texts}
     keyed = MACROS if uses_macros else frozenset()
     sources = (Source(p, text, scan(text, p, keyed, redefined)) for p, text in texts.items())
     return Paper(main, tuple(sources), tuple(problems))
 
 
 def _follow(
-    contents: Mapping[str, bytes], main: str, also: Iterable[str]
-) -> tuple[dict[str, str], list[str], list[str]]:
+    contents: Mapping[str, bytes], main: str, read: Sequence[str]
+) -> tuple[dict[str, str], dict[str, None], list[str]]:
+    """The texts, the files that are loaded but are no text, and the problems."""
     texts: dict[str, str] = {}
-    packages = [path for path in also if path.endswith((".sty", ".cls"))]
+    loaded = dict.fromkeys(path for path in read if path.endswith(_STYLES) or is_figure(path))
     problems: list[str] = []
-    pending = [main, *(p for p in also if not is_figure(p) and not p.endswith(_NOT_TEXT))]
+    pending = [main, *(path for path in read if path not in loaded)]
     for path in pending:
         if path in texts:
             continue
         texts[path] = text_of(contents, path) if path in contents else HEADER
         if path == MACROS_FILE and texts[path].startswith(HEADER):
-            continue
+            texts[path] = HEADER
+        if sum(map(len, texts.values())) > MAX_CHARACTERS:
+            raise InputError(f"the text is longer than the limit of {MAX_CHARACTERS >> 20} MiB")
         source = Source(path, texts[path], scan(texts[path], path, frozenset(), frozenset()))
-        for package in source.scan.packages:
-            packages += (resolve(package.name + suffix, main) for suffix in (".sty", ".cls"))
+        names = [p.name + suffix for p in source.scan.packages for suffix in (".sty", ".cls")]
+        names += (f"{bib.name.removesuffix('.bib')}.bib" for bib in source.scan.bibliographies)
+        loaded |= dict.fromkeys(resolve(name, main) for name in names)
         for mention in source.scan.inputs:
-            names = [resolve(mention.name + end, base) for base in (main, path) for end in _ENDS]
-            place = f"{path}:{source.line(mention.offset)}"
-            if not mention.name:
-                problems.append(f"{place}: the name of an input file is not written out")
-            elif found := next((n for n in names if n in contents or n == MACROS_FILE), None):
-                pending += [] if found.endswith((".bbl", ".pgf")) else [found]
-            elif mention.name.removesuffix(".tex") not in _PART_OF_TEX:
-                problems.append(f"{place}: {mention.name[:200]} is not among the paper's files")
-        for found_at in re.finditer(r"\^\^|\\catcode|\\scantokens|\\openin", _code(source.text)):
-            place = f"{path}:{source.line(found_at.start())}"
-            problems.append(f"{place}: {found_at[0]} can hide text from this check")
-    return texts, list(dict.fromkeys(packages)), problems
+            names = [resolve(mention.name + end, at) for at in (main, path) for end in (".tex", "")]
+            found = next((name for name in names if name in contents or name == MACROS_FILE), None)
+            if found and found.endswith(".pgf"):
+                loaded[found] = None
+            elif found:
+                pending.append(found)
+            elif not read and mention.name.removesuffix(".tex") not in _PART_OF_TEX:
+                name = mention.name[:200] or "a file that a macro names"
+                problems.append(f"{path}:{source.line(mention.offset)}: cannot find {name}")
+        if not path.endswith(".bbl") and (trick := _HIDING.search(without_comments(source.text))):
+            place = f"{path}:{source.line(trick.start())}"
+            problems.append(f"{place}: {trick[0]} can hide text from this check")
+    return texts, loaded, problems
 
 
-_ENDS = (".tex", "")
-_PART_OF_TEX = ("glyphtounicode", "epsf", "xy")
+def _can_define(path: str, content: bytes) -> bool:
+    """Bibliographies and drawings can be large, and seldom hold macros."""
+    if path.endswith((".bib", ".pgf")):
+        return bool(re.search(rb"(?i)@\s*preamble|\\metric|reproof@", content))
+    return not is_figure(path)
 
 
 def _redefinitions(texts: Mapping[str, str]) -> Iterator[str]:
@@ -100,13 +120,13 @@ def _redefinitions(texts: Mapping[str, str]) -> Iterator[str]:
     by_name = rf"\\(?:csname|@namedef|cs[gex]?def|cslet\w*)\s*\{{?\s*(?:{names})\b"
     defined = rf"\\(?:{commands.DEFINING.pattern})\*?\s*\\(?:{names})(?![A-Za-z])"
     for path, text in texts.items():
-        if found := re.search(f"{unkeyed}|{by_name}|{defined}|reproof@", _code(text)):
+        if found := re.search(f"{unkeyed}|{by_name}|{defined}|reproof@", without_comments(text)):
             line = text.count("\n", 0, found.start()) + 1
             yield f"{path}:{line}: the metric macros may be used, but not redefined"
 
 
 def _definitions(text: str) -> Iterator[re.Match[str]]:
-    return commands.DEFINITION.finditer(_code(text))
+    return commands.DEFINITION.finditer(without_comments(text))
 
 
 def _used_macros(style: str, used: set[str]) -> str:
@@ -120,6 +140,6 @@ def _used_macros(style: str, used: set[str]) -> str:
     return "".join(kept)
 
 
-def _code(text: str) -> str:
-    """With comments blanked, so that offsets stay."""
+def without_comments(text: str) -> str:
+    """They are blanked, so that offsets stay."""
     return _COMMENT.sub(lambda found: found[1] or " " * len(found[0]), text)

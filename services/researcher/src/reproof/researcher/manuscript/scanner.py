@@ -23,6 +23,8 @@ _ADDRESS = re.compile(r"\s*\{(?:[a-z]+:|www\.|10\.\d{4,}/|[a-z][\w.-]*[./][a-z])
 _SINGLE = re.compile(r"\\[A-Za-z@]+|[^\s}%]")
 _OPTIONS = re.compile(r"\[\s*[a-z][a-z ]{2,}=")
 _POWER = re.compile(r"\s*(?:\{\s*[-+\N{MINUS SIGN}]?\s*\d{1,3}\s*\}|\d)")
+_ENDING = re.compile(r"\\(?:end|stop|csname|@)")
+"""An \\end{document} that one of these follows may not be the real end."""
 _CLOSERS = {"{": "}", "[": "]", "(": ")"}
 _PLAIN = str.maketrans({"~": " ", "\N{MINUS SIGN}": "-", "\N{NO-BREAK SPACE}": " "})
 
@@ -52,7 +54,8 @@ class Scan:
     citations: list[Mention] = field(default_factory=list)
     bibliographies: list[Mention] = field(default_factory=list)
     comments: list[Mention] = field(default_factory=list)
-    commands: list[Mention] = field(default_factory=list)
+    keys: list[Mention] = field(default_factory=list)
+    """Of metrics."""
 
 
 def scan(source: str, name: str, keyed: Set[str], redefined: Set[str]) -> Scan:
@@ -102,16 +105,15 @@ class _Scanner:
                 self._script(token)
             elif token in "[(" and self._drawing == self._braces:
                 self._at = self._start
-                self._at += self._argument(token) is None
+                if self._argument(token) is None:
+                    self._at = self._start + 1
             else:
                 self._print(SYMBOL if token[0] == "#" else token.translate(_PLAIN))
 
     def _command(self, name: str) -> None:
-        self.found.commands.append(Mention(name, self._start))
         self._skip(re.compile(r"\*"))
         if name in self._keyed:
-            self._pass("om")
-            self._print(SYMBOL)
+            self._key()
         elif commands.CITING.fullmatch(name):
             self._cite(printed=name in self._redefined)
         elif commands.READING.fullmatch(name) or name in ("import", "subimport"):
@@ -147,6 +149,9 @@ class _Scanner:
             self._print(f" {code[1:-1]} ")
         elif name == "iffalse" and self._source[self._start - 1 : self._start] in "\n":
             self._skip(re.compile(r".*?(?=\\(?:fi|else)|\Z)", re.S))
+        elif name == "item":
+            self._print(" ")
+            self._labelled("[")
         elif commands.ADDRESSES.fullmatch(name):
             self._labelled("[")
             self._labelled("{")
@@ -185,7 +190,7 @@ class _Scanner:
         ):
             self._print(SYMBOL)
         else:
-            self._print("_")
+            self._print(" ")
 
     def _is_quantile(self) -> bool:
         """As in t_{0.975} and F_{0.5}."""
@@ -200,7 +205,7 @@ class _Scanner:
         elif name == "tikzpicture":
             self._drawing = self._braces if opens else None
         if not opens:
-            if name == "document" and not re.search(r"\\end|\\stop", self._source[self._at :]):
+            if name == "document" and not _ENDING.search(self._source, self._at):
                 self._at = len(self._source)
         elif commands.VERBATIM.fullmatch(name) or name == "comment":
             if _OPTIONS.match(self._source, self._at):
@@ -216,8 +221,20 @@ class _Scanner:
         self._print(" ; ")
         name = (self._argument("{") or self._skip(_SINGLE)).strip().removeprefix("\\")
         self._skip(re.compile(r"\s*\[\d\]"))
-        if definer == "renewcommand" and re.fullmatch(r".+(stretch|fraction|width)", name):
+        if definer in ("renewcommand", "def") and re.fullmatch(
+            r"(array|baseline)stretch|(top|bottom|text|floatpage)fraction|.+rulewidth", name
+        ):
             self._pass("m")
+
+    def _key(self) -> None:
+        self._pass("o")
+        start = self._at
+        key = (self._argument("{") or "").replace(r"\_", "_")
+        if re.search(r"[\\#]", key):
+            self._at = start  # only TeX can tell what it is, so it counts as printed
+        else:
+            self.found.keys.append(Mention(key, self._start))
+        self._print(SYMBOL)
 
     def _cite(self, *, printed: bool) -> None:
         while self._labelled("["):
@@ -289,7 +306,7 @@ class _Scanner:
 
     def _switch(self, mode: Mode, *, on: bool) -> None:
         self._mode = self._mode | mode if on else self._mode & ~mode
-        if self._tail(1).isalnum() and not self._source.startswith(("^", "_"), self._at):
+        if not self._source.startswith(("^", "_"), self._at):
             self._print("\N{THIN SPACE}")
 
     def _tail(self, length: int) -> str:

@@ -9,10 +9,10 @@ A number that is no result is declared in a comment, anywhere in the paper, with
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from decimal import Decimal, localcontext
 
-from reproof.researcher.manuscript.macros import as_decimal, values
+from reproof.researcher.manuscript.macros import as_decimal, tex_key, values
 from reproof.researcher.manuscript.numbers import Number, Reading, numbers
 from reproof.researcher.manuscript.paper import Paper, read_paper
 from reproof.researcher.manuscript.scanner import scan
@@ -50,14 +50,21 @@ class Tracing(Value):
         return not self.untraced and not self.problems
 
 
-def trace(contents: Mapping[str, bytes], metrics: Metrics, also: Iterable[str] = ()) -> Tracing:
-    """`also` names files that a build was seen to read. A bad paper is a problem, not an error."""
+def trace(contents: Mapping[str, bytes], metrics: Metrics, read: Sequence[str] = ()) -> Tracing:
+    """`read` has the files that a whole build read. A bad paper is a problem, not an error."""
     try:
-        paper = read_paper(contents, tuple(also))
+        paper = read_paper(contents, read)
     except InputError as error:
         return Tracing(problems=(printable(str(error)),))
     constants, declared, problems = _constants(paper)
     known = sorted(n for *_, value in values(metrics) if (n := as_decimal(value)) is not None)
+    keys = {tex_key(key) for _, key, _ in values(metrics)}
+    problems += (
+        f"{source.path}:{source.line(key.offset)}: there is no metric {key.name[:200]!r}"
+        for source in paper.sources
+        for key in source.scan.keys
+        if key.name not in keys
+    )
     untraced = [
         Untraced(text=number.text, file=source.path, line=source.line(number.offset))
         for source in paper.sources

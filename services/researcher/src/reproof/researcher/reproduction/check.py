@@ -118,7 +118,8 @@ def check_manuscript(
         metrics = parse_metrics(metrics_file, _NAME) if metrics_file else {}
         if metrics_file:
             parse_about(metrics_file, _NAME)
-        tracing = trace(layout.Contents(files, task.blobs), metrics, build.read)
+        read = build.read if build.pdf else ()
+        tracing = trace(layout.Contents(files, task.blobs), metrics, read)
     except InputError as error:
         tracing = Tracing(problems=(reportable(str(error)),))
     figures = (Figure(file=p, regenerated=p in fresh) for p in build.read if layout.is_figure(p))

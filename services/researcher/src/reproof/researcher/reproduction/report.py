@@ -109,6 +109,11 @@ def project(
     )
 
 
+def artifacts(report: Reproduction) -> dict[str, Blob]:
+    built = {"paper.pdf": report.build.pdf, "paper.log": report.build.log} if report.build else {}
+    return {name: blob for name, blob in built.items() if blob}
+
+
 def _metrics(claimed: Metrics, produced: Metrics, matched: set[int]) -> tuple[Metric, ...]:
     return tuple(
         Metric(

@@ -44,7 +44,7 @@ class ReproduceRequest(Rules, Request):
 
 
 def upload_study(
-    folder: Path, metrics_file: Path, needs_script: bool, uploader: Uploader
+    folder: Path, metrics_file: Path, needs_script: bool, uploader: Uploader, paper: bool = True
 ) -> dict[str, Any]:
     """The request's fields that come from the folder."""
     if not folder.is_dir():
@@ -60,7 +60,7 @@ def upload_study(
         "study": store_archive(members, uploader),
         "claimed": uploader.put(claimed),
         "metrics_file": metrics_file.as_posix(),
-        "paper": _upload_paper(folder, uploader),
+        "paper": _upload_paper(folder, uploader) if paper else {},
     }
 
 

@@ -76,6 +76,11 @@ def parse_domain(text: str) -> str:
     return name
 
 
+def is_allowed(url: httpx.URL, domains: Iterable[str]) -> bool:
+    host = url.raw_host.decode().removesuffix(".")
+    return any(host == domain or host.endswith(f".{domain}") for domain in domains)
+
+
 def is_public(address: str) -> bool:
     ip = ipaddress.ip_address(address)
     if isinstance(ip, ipaddress.IPv6Address):
@@ -90,14 +95,14 @@ def is_public(address: str) -> bool:
 def _permitted(base: httpx.URL, address: str, allowed: list[str]) -> httpx.URL:
     try:
         url = base.join(address.strip())
-        host = url.raw_host.decode().removesuffix(".")
+        host = url.host
     except (httpx.InvalidURL, ValueError):
         raise FetchDeniedError(f"{address[:200]!r} is not a valid address") from None
     if url.scheme not in ("http", "https") or not host or not 0 < (url.port or 80) < 65536:
         raise FetchDeniedError(f"{address[:200]!r} is not an http or https address")
     if url.userinfo:
         raise FetchDeniedError("an address may not hold a user name or a password")
-    if not any(host == domain or host.endswith(f".{domain}") for domain in allowed):
+    if not is_allowed(url, allowed):
         listed = ", ".join(allowed) or "none"
         raise FetchDeniedError(f"{host} is not among the allowed domains ({listed})")
     return url

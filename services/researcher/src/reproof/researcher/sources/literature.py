@@ -45,7 +45,7 @@ class UnavailableError(ReproofError):
 class Answer:
     index: Index
     url: str
-    """What was asked. It holds no key."""
+    """What was asked, without the key."""
     raw: bytes
     records: tuple[Record, ...]
 
@@ -98,7 +98,9 @@ def _ask(index: Index, path: str, parameters: dict[str, str], settings: SourceSe
     url = httpx.URL(f"{base}/{path}", params=parameters or None)
     try:
         reply = _patiently(index, url, settings)
-        if reply.status == 404 and not parameters:
+        # arXiv turns away an id that cannot exist, such as one from a thirteenth month.
+        impossible = "id_list" in parameters and b"errors#incorrect_id_format" in reply.body
+        if impossible or (reply.status == 404 and not parameters):
             return Answer(index, str(url), reply.body, ())
         if reply.status != 200:
             wait = reply.headers.get("retry-after")

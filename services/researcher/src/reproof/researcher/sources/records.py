@@ -54,8 +54,14 @@ def identify(text: str) -> Identifier | None:
     text = re.sub(r"^\S*?10\.48550/arxiv\.", "arxiv:", text[:400])
     for scheme, form in _FORMS.items():
         if (found := re.fullmatch(form, text)) and not {".", ".."} & set(found[1].split("/")):
-            return Identifier(scheme, found[1].upper() if scheme is Scheme.OPENALEX else found[1])
+            return Identifier(scheme, _canonical(scheme, found[1]))
     return None
+
+
+def _canonical(scheme: Scheme, value: str) -> str:
+    if scheme is Scheme.ARXIV:
+        return re.sub(r"\.[a-z]{2}/", "/", value)  # a subject class is no part of an old id
+    return value.upper() if scheme is Scheme.OPENALEX else value
 
 
 def parse_identifier(text: str) -> Identifier:

@@ -1,6 +1,7 @@
 """One GET, with caps on its size and on its whole time, which httpx's timeouts do not give."""
 
 import asyncio
+import logging
 import zlib
 from dataclasses import dataclass
 
@@ -9,6 +10,8 @@ import httpx
 from reproof.shared.errors import ReproofError
 
 _HEADERS = {"User-Agent": "reproof", "Accept-Encoding": "gzip"}
+# It would log each address, and OpenAlex takes its key in the address.
+logging.getLogger("httpx").setLevel(logging.WARNING)
 
 
 class TransferError(ReproofError):
@@ -62,7 +65,10 @@ async def _get(
         httpx.AsyncClient(timeout=None, transport=transport) as client,
         client.stream("GET", target, headers=headers, extensions=extensions) as response,
     ):
-        packed = response.headers.get("content-encoding", "").lower() == "gzip"
+        encoding = response.headers.get("content-encoding", "").lower()
+        if encoding in ("br", "deflate", "zstd", "compress"):
+            raise TransferError(f"{url.host} answered in {encoding}, which was not asked for")
+        packed = encoding in ("gzip", "x-gzip")
         unpacker = zlib.decompressobj(zlib.MAX_WBITS | 16)
         body = bytearray()
         async for chunk in response.aiter_raw():

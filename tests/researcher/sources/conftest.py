@@ -1,0 +1,11 @@
+import pytest
+
+from tests.support.literature_server import running_literature_server
+
+
+@pytest.fixture
+def server(monkeypatch):
+    with running_literature_server() as server:
+        for name, value in server.env.items():
+            monkeypatch.setenv(name, value)
+        yield server
