@@ -125,9 +125,10 @@ def test_a_stale_aux_file_defines_no_citation_or_reference(in_task):
         (plain(r"\input{/etc/group}"), "/etc/group is not among the paper's files"),
         (
             paper(
-                r"\includegraphics{absent}", r"\documentclass[draft]{article}\usepackage{graphicx}"
+                r"\includegraphics{absent.png}",
+                r"\documentclass[draft]{article}\usepackage{graphicx}",
             ),
-            "The figure absent is missing.",
+            "The figure absent.png is missing.",
         ),
     ],
     ids=["key", "precision", "bib", "outside", "figure"],
