@@ -20,7 +20,7 @@ def probe(reproof, folder, package, base, head):
     repo = repository(folder / package, **dict(zip(("base", "head"), releases, strict=True)))
     tests = [f"--test={data / case['probe']}" for case in cases]
     sides = "--base=base", "--head=head", f"--image={reproof.image}"
-    report = reproof.json("probe", repo, *sides, *tests)
+    report = reproof.json("probe", repo, *sides, *tests, "--narrow-seconds=0")
     assert report["findings"]
     return zip(cases, report["findings"], strict=True)
 

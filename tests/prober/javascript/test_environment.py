@@ -149,8 +149,9 @@ def test_a_broken_manifest_is_named(prepared):
 @exhaustive
 def test_a_package_below_the_top_gets_its_loader_set_up_and_postinstall(prepared):
     scripts = {"test": "node --import tsx --test", "postinstall": "cp ../made.ts ."}
+    tools = {"tsx": "4", "linter": "file:absent.tgz"}
     base = {
-        "web/package.json": manifest(scripts=scripts, devDependencies={"tsx": "4"}),
+        "web/package.json": manifest(scripts=scripts, devDependencies=tools),
         "web/a.ts": "export { made } from './made'; export enum A { B = 1 }",
     }
     head = {"web/a.ts": base["web/a.ts"].replace("1", "2")}
@@ -158,6 +159,7 @@ def test_a_package_below_the_top_gets_its_loader_set_up_and_postinstall(prepared
     setup = ["echo 'export const made = 1' > made.ts"]
     with prepared(base, head, probes={"web/p.ts": text}, setup=setup) as bench:
         assert both(bench, "web/p.ts", text) == [PASSED, FAILED]
+        assert "runtime dependencies and their test runner" in bench.sides.notes[0]
 
 
 @exhaustive

@@ -72,3 +72,9 @@ def test_a_probe_from_outside_keeps_its_suffix_and_replaces_nothing(tree, tmp_pa
     probe = Probe(name="my probe.test.MJS", content=Blobs(tmp_path).put(b""))
     place = runner_for(probe.name, tree({})).place(probe, {"reproof_my_probe.test.mjs"})
     assert place == "reproof_my_probe_.test.mjs"
+
+
+def test_what_shapes_tests_is_told_from_the_code_under_test(tree):
+    support = ["a/package.json", "jest.setup.ts", "src/__mocks__/a.js", "src/a.test.ts", "test/a"]
+    code = ["src/contest.js", "src/testing/a.js", "src/setup.js"]
+    assert [*filter(runner_for("a.js", tree({})).is_support, support + code)] == support

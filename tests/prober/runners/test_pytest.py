@@ -172,6 +172,7 @@ def test_whole_jobs_give_each_verdict(warm_reproof, tmp_path):
     }
     texts = {name: text for name, (text, _) in probes.items()}
     repo = write(repository(tmp_path / "repo", base=base), head | texts)
-    findings = warm_reproof.json("probe", *(f"--test={n}" for n in probes), cwd=repo)["findings"]
+    flags = "--narrow-seconds=0", *(f"--test={name}" for name in probes)
+    findings = warm_reproof.json("probe", *flags, cwd=repo)["findings"]
     assert [f["verdict"] for f in findings] == [verdict for _, verdict in probes.values()]
     assert "\x1b" not in findings[-2]["head_output"]

@@ -35,6 +35,8 @@ _KEPT = (
     *("name", "version", "private", "workspaces", "bin", "pnpm", "overrides", "resolutions"),
     *("peerDependenciesMeta", "dependenciesMeta", "allowScripts"),
 )
+# For a project that has none. Both run on Node 20, and pnpm would not heed that by itself.
+_RUNNER_RELEASES = {"jest": "30", "vitest": "4"}
 _PNPM_FOR_LOCK = {"5": "7", "6": "8"}
 _INJECTED = re.compile(r'"injected": true|inject-?workspace-?packages\W+true', re.IGNORECASE)
 
@@ -93,13 +95,13 @@ class Root:
         return shlex.join(["install-modules", manager.name, *filter(None, [manager.release])])
 
     def inputs(self, wanted: Callable[[str], bool], added: Collection[str]) -> list[Member]:
-        """With the development dependencies that are `wanted`. Empty if nothing is to install."""
+        """With the development dependencies that are `wanted`, and runners; empty if none."""
         manifests, needed = {}, self.is_workspace
         for package in self.members:
             manifest = {key: package.manifest[key] for key in _KEPT if key in package.manifest}
             development = {n: v for n, v in package.table(DEVELOPMENT).items() if wanted(n)}
             if package is self.package:
-                development |= dict.fromkeys(added, "*")
+                development |= {name: _RUNNER_RELEASES[name] for name in added}
                 if not self.is_workspace:  # only a sibling could ask for a version
                     manifest.pop("version", None)
             needed = needed or bool(development or package.table(*RUNTIME))

@@ -22,6 +22,8 @@ from reproof.shared.jobs.task import Task
 from reproof.shared.sandbox.interface import Command
 
 _REPORT = f"{TOOLS}/report.json"
+# Beside much else, these may hold the settings of Jest or Vitest.
+_SETTINGS_FILES = re.compile(r"package\.json|vite\.config\.[cm]?[jt]s")
 
 
 @dataclass(frozen=True)
@@ -70,7 +72,7 @@ class JavaScriptRunner(ABC):
         return read_run(session, outcome, _REPORT)
 
     def is_support(self, path: str) -> bool:
-        return sources.is_support(path)
+        return sources.is_support(path) or bool(_SETTINGS_FILES.fullmatch(PurePosixPath(path).name))
 
 
 def _own_names(tree: Tree) -> set[str]:
