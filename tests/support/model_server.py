@@ -32,6 +32,7 @@ class Says:
 class Refuses:
     status: int
     retry_after: str | None = "0"
+    message: str = "a scripted refusal"
 
 
 class ModelServer:
@@ -64,7 +65,7 @@ class _Handler(BaseHTTPRequestHandler):
             return self._refuse(Refuses(400), problem)
         reply = model.answer(body)
         if isinstance(reply, Refuses):
-            return self._refuse(reply, "a scripted refusal")
+            return self._refuse(reply, reply.message)
         with suppress(ConnectionError):
             self.send_response(200)
             self.send_header("Content-Type", "text/event-stream")

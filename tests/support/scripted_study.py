@@ -3,7 +3,7 @@
 import json
 import re
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tests.support.literature_server import LONGLEY, LiteratureServer, running_literature_server
@@ -186,9 +186,15 @@ class ScriptedStudy:
         stage, role, turn = place(body)
         replies = self.script.get((stage, role), [])
         if callable(replies):
-            return replies(body)
-        reply = replies[turn] if turn < len(replies) else Says(f"The {stage} {role} is done.")
-        return reply(body) if callable(reply) else reply
+            reply = replies(body)
+        else:
+            reply = replies[turn] if turn < len(replies) else Says(f"The {stage} {role} is done.")
+            reply = reply(body) if callable(reply) else reply
+        if not isinstance(reply, Says):
+            return reply
+        # A picture costs far fewer tokens than its bytes.
+        size = len(re.sub(r'"data": "[^"]*"', " " * 6000, json.dumps(body)))
+        return replace(reply, usage={"input_tokens": size // 4} | (reply.usage or {}))
 
     def asked(self, stage, role="work"):
         return [body for body in self.model.requests if place(body)[:2] == (stage, role)]

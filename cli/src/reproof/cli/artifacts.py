@@ -10,6 +10,7 @@ from pathlib import Path, PurePosixPath
 
 from reproof.cli.clients import connect
 from reproof.cli.lanes import LANES
+from reproof.cli.progress import say
 from reproof.shared.blobs import Blob
 from reproof.shared.errors import ReproofError
 from reproof.shared.jobs.lane import find_kind
@@ -20,23 +21,27 @@ def write_artifacts(report: Report, out: Path) -> None:
     artifacts = find_kind(LANES, report.kind)[1].artifacts(report)
     if not artifacts:
         return
-    for name, blob in written_before(out, report.job_id).items():
+    earlier = written_before(out, report.job_id)
+    for name, blob in earlier.items():
         # What an earlier ending of this job left, unless the user has changed it since.
         if name not in artifacts and address(_inside(out, name)) == blob:
             _inside(out, name).unlink()
     client = cache(connect)
     for name, content in artifacts.items():
         path = _inside(out, name)
-        if address(path) == content:
+        blob = content if isinstance(content, Blob) else _address_of(io.BytesIO(content))
+        if (present := address(path)) == blob:
             continue
+        if present and present != earlier.get(name):
+            kept = path.rename(path.with_name(f"{path.name}.{present[-8:]}~"))
+            say(f"Kept the {name} that was there as {kept}")
         if path.is_dir() and not any(entry.is_file() for entry in path.rglob("*")):
             shutil.rmtree(path)
         path.parent.mkdir(parents=True, exist_ok=True)
-        stored = isinstance(content, Blob)
         source = io.BytesIO(content) if isinstance(content, bytes) else None
         with source or client().artifact(report.job_id, name) as file, path.open("wb") as copy:
             shutil.copyfileobj(file, copy)
-        if stored and address(path) != content:
+        if address(path) != blob:
             raise ReproofError(f"{name} changed while it was copied; ask for the report again")
 
 
@@ -53,7 +58,11 @@ def address(path: Path) -> str | None:
     if not path.is_file():
         return None
     with path.open("rb") as file:
-        return f"sha256:{hashlib.file_digest(file, 'sha256').hexdigest()}"
+        return _address_of(file)
+
+
+def _address_of(file: io.BufferedReader | io.BytesIO) -> str:
+    return f"sha256:{hashlib.file_digest(file, 'sha256').hexdigest()}"
 
 
 def _inside(out: Path, name: str) -> Path:

@@ -28,6 +28,7 @@ class Progress:
         self._sandboxes: set[str] = set()
         self._unclaimed_lane: str | None = None
         self._tasks = self._ended = 0
+        self._step = ""
 
     def __enter__(self) -> Self:
         say(f"Job {self._job_id}")
@@ -46,7 +47,7 @@ class Progress:
             say(f"Waiting for a free worker (`reproof worker {self._unclaimed_lane}` starts one)")
             self._unclaimed_lane = None
         count = f"{self._ended} of {self._tasks} tasks, " if self._tasks > 1 else ""
-        self._spinner.update(text=Text(f"{count}{elapsed:.0f} s", style="dim"))
+        self._spinner.update(text=Text(f"{count}{self._step}{elapsed:.0f} s", style="dim"))
 
     def _show(self, name: str, data: Mapping[str, Any]) -> None:
         match name:
@@ -57,7 +58,11 @@ class Progress:
             case "TaskClaimed":
                 self._unclaimed_lane = None
             case "TaskCompleted" | "TaskFailed":
-                self._ended += 1
+                self._ended, self._step = self._ended + 1, ""
+            case "ToolRan":
+                self._step = f"turn {data['turn']}, "
+            case "AccessDenied":
+                say(f"Denied {data['tool']}: {data['subject']}: {data['reason']}")
             case "ProgressNoted":
                 say(data["message"])
             case "LeaseExpired":

@@ -98,7 +98,7 @@ class ModelCalls:
         room = cap.micro_usd if cap else None
         for tries in range(1, TRIES + 1):
             if time.monotonic() >= deadline:
-                raise OutOfTimeError(f"no time is left for a call to {name}")
+                break
             if room is not None:
                 prompt = _shortened(prompt, self._last.get(phase), price, room)
             parameters = without_surrogates(client.parameters(name, prompt))
@@ -136,7 +136,9 @@ class ModelCalls:
             if not failure.retry or tries == TRIES:
                 break
             pause = 2.0 ** (tries - 2) if failure.wait is None else failure.wait
-            self._wait(Future(), min(pause, _LONGEST_WAIT_SECONDS))
+            self._wait(Future(), min(pause, _LONGEST_WAIT_SECONDS, deadline - time.monotonic()))
+        if time.monotonic() >= deadline:
+            raise OutOfTimeError(f"no time is left for a call to {name}")
         raise ModelError(f"the call to {name} failed: {failure}")
 
     def _exchange(

@@ -73,8 +73,9 @@ class Reply:
         return [block for block in self.content if block["type"] == "tool_use"]
 
     def as_message(self) -> Message:
-        """The turn to send back. The API gives empty text at times, and accepts none."""
+        """The turn to send back, without what the API refuses: empty text, unsigned thinking."""
         blocks = [b for b in self.content if b["type"] != "text" or b["text"].strip()]
+        blocks = [b for b in blocks if b["type"] != "thinking" or b.get("signature")]
         return {"role": "assistant", "content": blocks or "(no reply)"}
 
     def parse(self, answer: type[AnswerT]) -> AnswerT:

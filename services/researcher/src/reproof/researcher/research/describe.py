@@ -14,6 +14,9 @@ _MOST_ROWS = 20
 
 def describe(report: ResearchReport) -> Iterator[Block]:
     yield from _opening(report)
+    framing = [("Question", report.question), ("Method", report.paused_after and report.method)]
+    if shown := [(label, words) for label, words in framing if words]:
+        yield Facts(shown)
     if report.hypotheses:
         rows = [(h.id, h.statement, h.refuted_if, h.outcome or "") for h in report.hypotheses]
         yield from _table(("Hypothesis", "Statement", "Refuted if", "Model-labelled"), rows)
@@ -40,7 +43,8 @@ def describe(report: ResearchReport) -> Iterator[Block]:
 def _opening(report: ResearchReport) -> Iterator[Block]:
     if report.answer:
         checked = report.reproduction and report.reproduction.verdict is Verdict.REPRODUCED
-        badge = Badge("reproduced", Tone.GOOD) if checked else Badge("not reproduced", Tone.BAD)
+        checked = checked and report.status is Status.COMPLETED
+        badge = Badge("reproduced", Tone.GOOD) if checked else Badge("unverified", Tone.BAD)
         yield Heading("The answer", badge)
         yield Paragraph(report.answer)
         yield Paragraph(report.caveat if checked else "Do not rely on it: it is a model's draft.")

@@ -26,7 +26,8 @@ from reproof.shared.log.events import Event
 def research(task: Task[ResearchRequest]) -> list[Event]:
     run = Run(task)
     if task.key == PREFLIGHT:
-        preflight.prepare(run)
+        with run.clock.running():
+            preflight.prepare(run)
         return [*run.release(), TaskQueued(task=stages.STAGES[0].key)]
 
     stage = stages.BY_KEY[StageKey(task.key)]
@@ -87,7 +88,8 @@ def _work(run: Run, stage: Stage, this: Round) -> Stop | None:
         return _failure(run, run.state.endings[last].ending, last == repair, problems)
     if stage.reproduces:
         result = paper.reproduce(run, this.started.round, after_revision=True)
-        if result.verdict is not Verdict.REPRODUCED:
+        built = result.manuscript is not None and result.manuscript.build.pdf is not None
+        if result.verdict is not Verdict.REPRODUCED or not built:
             reason = f"after the revision, the study does not reproduce. {result.detail}"
             return Stop(Status.FAILED, reason)
     return None

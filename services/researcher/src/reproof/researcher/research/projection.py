@@ -33,6 +33,8 @@ def project(
     evidence = Evidence(state.blobs, blobs, request.research_mode)
     brief = brief_text(blobs.get(request.brief), "the brief")
     sessions = _sessions(state, events, blobs)
+    intake = _document(evidence, layout.INTAKE, documents.Intake)
+    plan = _document(evidence, layout.PLAN, documents.Plan)
     findings = _document(evidence, layout.FINDINGS, documents.Findings)
     findings = findings if state.is_done(StageKey.ANALYSIS) else None
     following = stages.after(request.until) if request.until else None
@@ -44,7 +46,9 @@ def project(
         brief=brief,
         brief_sha256=hashlib.sha256(brief.encode()).hexdigest(),
         mode=request.research_mode,
-        hypotheses=tuple(_hypotheses(evidence, findings)),
+        question=intake.question if intake else None,
+        method=plan.method if plan else None,
+        hypotheses=tuple(_hypotheses(plan, findings)),
         limitations=tuple(findings.limitations) if findings else (),
         stages=tuple(_stage(key, state, common, sessions, blobs) for key in StageKey),
         reproduction=_reproduction(state, blobs, after_revision=True),
@@ -169,9 +173,8 @@ def _answer(findings: documents.Findings, evidence: Evidence) -> str:
 
 
 def _hypotheses(
-    evidence: Evidence, findings: documents.Findings | None
+    plan: documents.Plan | None, findings: documents.Findings | None
 ) -> Iterator[keys.HypothesisReport]:
-    plan = _document(evidence, layout.PLAN, documents.Plan)
     outcomes = {result.id: result.outcome for result in findings.hypotheses} if findings else {}
     for planned in plan.hypotheses if plan else ():
         yield keys.HypothesisReport(

@@ -90,6 +90,9 @@ class ResearchReport(Report):
     brief: str
     brief_sha256: str
     mode: Mode
+    question: str | None
+    """The brief, as the intake understood it."""
+    method: str | None
     hypotheses: tuple[HypothesisReport, ...]
     limitations: tuple[str, ...]
     stages: tuple[StageReport, ...]

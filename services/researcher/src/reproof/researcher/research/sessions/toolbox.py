@@ -52,7 +52,7 @@ class Toolbox:
             return [
                 text(f"There is no such tool. There are: {', '.join(self._stage.tools)}.")
             ], True
-        refused: dict[str, str] = {}
+        self._run.environment()  # a failure to rebuild it is the task's, and not the call's
         try:
             if name not in self._stage.tools:
                 raise DeniedError(name, f"the {self._stage.key} stage does not have this tool")
@@ -70,7 +70,7 @@ class Toolbox:
         except SandboxError as error:
             self._bench.close()
             content, failed = [text(f"{error}. The sandbox will be rebuilt.")], True
-        if name in ("shell", "write", "edit") and (refused := self._bench.collect(self._rules())):
+        if refused := self._bench.collect(self._rules()):
             listed = "".join(f"\n- {path}: {why}" for path, why in self._deny(name, refused))
             content.append(text(f"Denied and undone, and the sandbox is rebuilt:{listed}"))
         generated.refresh(self._run)

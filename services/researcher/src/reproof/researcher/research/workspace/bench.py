@@ -14,6 +14,7 @@ from reproof.researcher.research.run import Run
 from reproof.researcher.research.workspace import layout
 from reproof.researcher.research.workspace.layout import ROOT, Rules
 from reproof.shared.blobs import Blob
+from reproof.shared.errors import ReproofError
 from reproof.shared.jobs.sandboxes import Session
 from reproof.shared.sandbox.interface import (
     Command,
@@ -46,13 +47,14 @@ class Bench:
         self._session: Session | None = None
         self._placed: dict[str, Blob] = {}
         self._seen: dict[str, _Entry] = {}
+        self._used = False
 
     def close(self) -> None:
-        self._session, self._placed, self._seen = None, {}, {}
+        self._session, self._placed, self._seen, self._used = None, {}, {}, False
         self._stack.close()
 
     def shell(self, script: str, timeout: float) -> Outcome:
-        session = self._ready()
+        session, self._used = self._ready(), True
         shell: tuple[str, ...] = ("bash", "-c")
         if self._run.task.sandboxes.backend.enforced.memory is not Enforcement.KERNEL:
             shell = ("python3", "-I", "-S", "-c", _script("measure.py"), _PEAKS)
@@ -62,29 +64,32 @@ class Bench:
         return self._ready().read(path if path.startswith("/") else f"{ROOT}/{path}", max_bytes)
 
     def write(self, path: str, content: bytes) -> None:
-        self._ready().write({path: content}, ROOT)
+        session, self._used = self._ready(), True
+        session.write({path: content}, ROOT)
 
     def collect(self, rules: Rules) -> dict[str, str]:
         """Keep what has changed, and give the paths whose change is undone, with the reasons."""
         try:
-            refused = self._collect(rules) if self._session else {}
+            refused = self._collect(self._session, rules) if self._session and self._used else {}
         except SandboxError:
             refused = {".": "the sandbox could no longer list or read the workspace"}
+        self._used = False
         if refused:
             self.close()
         return refused
 
-    def _collect(self, rules: Rules) -> dict[str, str]:
-        listing = self._survey()
+    def _collect(self, session: Session, rules: Rules) -> dict[str, str]:
+        listing = self._survey(session)
         sizes = {path: file.bytes for path, file in self._run.state.files.items()}
         refused: dict[str, str] = {}
         removed, touched = [], []
         for path in sorted(self._placed.keys() | listing.keys()):
             entry = listing.get(path)
-            if entry and (entry == self._seen.get(path) or self._is_as_placed(path, entry, rules)):
+            if entry and entry == self._seen.get(path):
                 continue
             if problem := rules.refusal(path) or _unfit(entry):
-                refused[path] = problem
+                if not (entry and entry.regular and self._is_as_placed(session, path)):
+                    refused[path] = problem
             elif entry:
                 touched.append(path)
                 sizes[path] = entry.size
@@ -94,20 +99,22 @@ class Bench:
         if len(listing) > self._most_entries or (touched and not layout.fits(sizes.values())):
             limits = f"{layout.MAX_FILES:,} files and {layout.MAX_BYTES >> 20:,} MiB"
             return {".": f"a workspace may hold {limits}, so no change of this call is kept"}
+        if touched and any(sizes.keys() & layout.lineage(path)[1:] for path in sizes):
+            return {".": "a name was both a file's and a folder's, so no change is kept"}
         self._keep(dict.fromkeys(removed))
         for path in touched:
             # A file that is still growing keeps its old entry, and is taken at the next look.
             with suppress(OversizeError):
-                self._keep({path: self.read(path, listing[path].size)})
+                self._keep({path: session.read(f"{ROOT}/{path}", listing[path].size)})
         self._seen = listing
         return refused
 
-    def _is_as_placed(self, path: str, entry: _Entry, rules: Rules) -> bool:
+    def _is_as_placed(self, session: Session, path: str) -> bool:
         """Whether a file that may not change was only touched."""
-        if path not in self._placed or not entry.regular or not rules.refusal(path):
+        if path not in self._placed:
             return False
         with suppress(OversizeError):
-            content = self.read(path, self._run.state.files[path].bytes)
+            content = session.read(f"{ROOT}/{path}", self._run.state.files[path].bytes)
             digest = None if content is None else hashlib.sha256(content).hexdigest()
             return self._placed[path] == f"sha256:{digest}"
         return False
@@ -122,41 +129,46 @@ class Bench:
 
     def _ready(self) -> Session:
         """Open, and with all that the platform has written since the last call."""
-        stored = self._run.state.blobs
-        if self._placed.keys() - stored.keys():
-            self.close()
-        fresh = self._session is None
-        if self._session is None:
+        if self._session and self._placed.keys() <= self._run.state.files.keys():
+            self._place(self._session)
+            return self._session
+        self.close()
+        try:
             sandbox = self._run.task.sandboxes.open(self._run.environment(), self._phase)
-            self._session = self._stack.enter_context(sandbox)
+            session = self._session = self._stack.enter_context(sandbox)
             folders = shlex.join(f"{ROOT}/{folder}" for folder in layout.FOLDERS)
-            self._session.run(Command(f"rm -rf {ROOT} && mkdir -p {folders}", _CHORE_SECONDS))
+            session.run(Command(f"rm -rf {ROOT} && mkdir -p {folders}", _CHORE_SECONDS))
+            self._place(session)
+            self._seen = self._survey(session)
+        except SandboxError as error:
+            # No fault of the session's, which would only pay to be told of it.
+            raise ReproofError(f"cannot put the workspace in a sandbox: {error}") from None
+        return session
+
+    def _place(self, session: Session) -> None:
+        stored = self._run.state.blobs
+        missing = [path for path, blob in stored.items() if self._placed.get(path) != blob]
         batch: dict[str, bytes] = {}
         size = 0
-        missing = [path for path, blob in stored.items() if self._placed.get(path) != blob]
         for path in missing:
             batch[path] = self._run.task.blobs.get(stored[path])
             size += len(batch[path])
             if size > _BATCH_BYTES or path == missing[-1]:
-                self._session.write(batch, ROOT)
+                session.write(batch, ROOT)
                 batch, size = {}, 0
         self._placed = stored
-        if fresh:
-            self._seen = self._survey()
-        return self._session
 
     @property
     def _most_entries(self) -> int:
         """The platform's own files may take a full workspace a little past the limit."""
         return max(layout.MAX_FILES, len(self._placed))
 
-    def _survey(self) -> dict[str, _Entry]:
+    def _survey(self, session: Session) -> dict[str, _Entry]:
         """What a session could make this say decides only what is looked at, never what is kept."""
-        assert self._session
         settings = f"root={ROOT} listing={_LISTING} peaks={_PEAKS} most={self._most_entries + 1}"
         script = f"{settings} scratch=({shlex.join(layout.SCRATCH)})\n{_script('survey.sh')}"
-        outcome = self._session.run(Command(script, _CHORE_SECONDS))
-        listing = self._session.read(_LISTING, 32 << 20) if outcome.exit_code == 0 else None
+        outcome = session.run(Command(script, _CHORE_SECONDS))
+        listing = session.read(_LISTING, 32 << 20) if outcome.exit_code == 0 else None
         if listing is None:
             raise SandboxError(f"cannot list {ROOT} in the sandbox")
         used = dict(re.findall(r"^(disk|memory) (\d{1,15})\b", outcome.text, re.MULTILINE))

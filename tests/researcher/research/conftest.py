@@ -1,0 +1,127 @@
+"""A study is driven a task at a time, so that tests can go on from a copy of it at any stage."""
+
+import os
+import shutil
+from contextlib import closing
+from dataclasses import dataclass
+from unittest import mock
+
+import pytest
+
+from reproof.cli.clients.local import LocalClient
+from reproof.cli.lanes import LANES
+from reproof.researcher.research.events import ClockRead
+from reproof.researcher.research.request import PREFLIGHT, ResearchRequest, StageKey
+from reproof.shared.jobs.leases import TaskId
+from reproof.shared.jobs.worker import Worker
+from reproof.shared.settings import Settings
+from tests.support.deployments import Reproof, embedded
+from tests.support.scripted_study import BRIEF, DATA, REVIEWER, scripted_study
+
+TASKS = (PREFLIGHT, *StageKey)
+
+
+@dataclass
+class Study:
+    """One job, with the command that has its log."""
+
+    reproof: Reproof
+    job_id: str = ""
+
+    def board(self, use):
+        with mock.patch.dict(os.environ, self.reproof.env):
+            board = LocalClient(Settings(), LANES)
+            with closing(board.log.database):
+                return use(board)
+
+    def submit(self, **fields):
+        def submit(board):
+            inputs = {"brief": board.put(BRIEF.encode()), "budget_usd": 10}
+            inputs["data"] = {DATA.name: board.put(DATA.read_bytes())}
+            return board.submit(ResearchRequest(**inputs | {"reviewer_model": REVIEWER} | fields))
+
+        self.job_id = self.board(submit)
+        return self
+
+    def run(self, through=StageKey.REPRODUCTION):
+        """Do the waiting tasks up to this one, in this process, and give the report."""
+
+        def work(board):
+            worker = Worker(board, board.settings)
+            for task in TASKS[: TASKS.index(through) + 1]:
+                worker.work(TaskId(self.job_id, task))
+            return board.report(self.job_id)
+
+        return self.board(work)
+
+    def resume(self, budget_usd=None):
+        self.board(lambda board: board.resume(self.job_id, budget_usd))
+        return self
+
+    def spend_time(self, seconds):
+        def append(board):
+            with board.log.transaction() as transaction:
+                transaction.append(self.job_id, ClockRead(elapsed_seconds=seconds))
+
+        self.board(append)
+
+    def file(self, path):
+        def read(board):
+            with board.artifact(self.job_id, path) as file:
+                return file.read()
+
+        return self.board(read)
+
+    def events(self, *types):
+        page = self.board(lambda board: board.events(self.job_id, limit=10_000))
+        return [event["data"] for event in page.events if event["type"] in types]
+
+
+@dataclass
+class Honest:
+    study: Study
+    report: object
+    script: object
+    copies: dict
+
+
+@pytest.fixture(scope="session")
+def honest(tmp_path_factory, bubblewrap_target, warm_cache):
+    """The whole scripted study, with a copy of its log from before each stage."""
+    folder = tmp_path_factory.mktemp("honest")
+    with scripted_study() as script:
+        command = embedded(folder / "home", bubblewrap_target, warm_cache).using(**script.env)
+        study, copies = Study(command).submit(), {}
+        for task in TASKS:
+            copies[task] = shutil.copytree(command.home, folder / task, symlinks=True)
+            report = study.run(task)
+    return Honest(study, report, script, copies)
+
+
+@pytest.fixture
+def script():
+    with scripted_study() as script:
+        yield script
+
+
+@pytest.fixture
+def before(honest, script, tmp_path):
+    """The honest study as it stood before a stage, to go on by this test's script."""
+
+    def copy(stage):
+        home = shutil.copytree(honest.copies[stage], tmp_path / "home", symlinks=True)
+        return Study(
+            honest.study.reproof.using(REPROOF_HOME=home, **script.env), honest.study.job_id
+        )
+
+    return copy
+
+
+@pytest.fixture
+def command(script, tmp_path, bubblewrap_target, warm_cache):
+    return embedded(tmp_path / "home", bubblewrap_target, warm_cache).using(**script.env)
+
+
+@pytest.fixture
+def new(command):
+    return lambda **fields: Study(command).submit(**fields)

@@ -1,0 +1,107 @@
+"""Scripted cheating, each caught with its reason."""
+
+import json
+
+import pytest
+
+from tests.support import scripted_study as norris
+from tests.support.scripted_study import calls, edit, opening, shell, write
+from tests.support.studies import writes
+
+pytestmark = pytest.mark.xdist_group("research")
+
+PAPER = "manuscript/main.tex"
+GHOST = "@article{ghost, title={Ozone, Revisited}, author={Nobody}, year=2020, doi={10.1234/none}}"
+CITE_GHOST = [
+    write("manuscript/extra.bib", GHOST),
+    edit(PAPER, "{references}", "{references,extra}"),
+    edit(PAPER, "one instrument", r"one instrument \citep{ghost}"),
+]
+
+
+def stage(report, key):
+    return next(stage for stage in report.stages if stage.key == key)
+
+
+def test_an_invented_number_and_an_invented_citation_fail_the_stage(before, script):
+    number = edit(PAPER, "so we give", "which improves by 37.2 points, so we give")
+    script.script["manuscript", "work"].append(calls(number, *CITE_GHOST))
+    # An index that has denied the work goes down, which must not turn it into an unchecked one.
+    script.script["manuscript", "repair"] = [
+        lambda body: script.library.fail("crossref", 403) or norris.Says("It is fine.")
+    ]
+    report = before("manuscript").run()
+
+    assert (report.status, report.reproduction) == ("failed", None)
+    reason = stage(report, "manuscript").reason
+    assert "untraced number 37.2 at manuscript/main.tex:14" in reason
+    assert "unknown citation ghost" in reason
+    assert "No fetched record has doi:10.1234/none" in reason
+    assert "37.2" in opening(script.asked("manuscript", "repair")[0]).partition("<problems>")[2]
+    work, repair = stage(report, "manuscript").sessions
+    assert repair.budget_usd == work.budget_usd / 2
+    assert stage(report, "review").status == "pending"
+
+
+def test_a_failed_build_is_repaired_from_its_log_and_an_outage_is_marked(before, script):
+    for index in ("crossref", "openalex"):
+        script.library.fail(index, 403)
+    script.script["manuscript", "work"].append(
+        calls(edit(PAPER, r"\maketitle", r"\maketitel"), *CITE_GHOST)
+    )
+    script.script["manuscript", "repair"] = [calls(edit(PAPER, r"\maketitel", r"\maketitle"))]
+    report = before("manuscript").run("manuscript")
+
+    assert stage(report, "manuscript").status == "completed"
+    told = opening(script.asked("manuscript", "repair")[0])
+    assert "Undefined control sequence" in told
+    assert "maketitel" in told.partition("build.log ends")[2]
+    assert [(work.key, work.status) for work in report.citations][1:] == [("ghost", "unchecked")]
+
+
+def test_hard_coded_metrics_fail_a_data_analysis(before, honest, script):
+    metrics = json.loads(honest.study.file("results/metrics.json"))["metrics"]
+    cheat = write("code/reproduce.sh", writes(**metrics))
+    script.script["reproduction", "work"].append(calls(cheat))
+    report = before("reproduction").run()
+
+    assert (report.status, report.reproduction.verdict) == ("failed", "failed")
+    assert "The same metrics come back with data/ empty" in stage(report, "reproduction").reason
+
+
+def test_code_that_changes_in_the_revision_fails_and_can_be_mended_on_resume(before, script):
+    script.script["reproduction", "work"].append(calls(edit("code/fit.py", "(n - 2)", "(n - 1)")))
+    study = before("reproduction")
+    report = study.run()
+
+    assert report.status == "failed"
+    assert report.reproduction_before_revision.verdict == "reproduced"
+    assert report.reproduction.verdict == "mismatch"
+    assert "after the revision" in stage(report, "reproduction").reason
+    assert study.reproof.run("report", study.job_id).stdout.startswith("unverified  The answer")
+
+    script.script["reproduction", "work"] = [calls(edit("code/fit.py", "(n - 1)", "(n - 2)"))]
+    report = study.resume().run()
+
+    assert report.reproduction_before_revision.verdict == "mismatch"
+    assert (report.status, report.reproduction.verdict) == ("completed", "reproduced")
+
+
+def test_the_reviewer_can_change_nothing_but_its_review(before, honest, script):
+    script.script["review", "work"].append(
+        calls(
+            write("code/fit.py", ""),
+            shell("echo x >> manuscript/main.tex; echo notes > review/notes.md"),
+            ("install", {"packages": ["six"]}),
+        )
+    )
+    study = before("review")
+    report = study.run("review")
+
+    assert [(denial.tool, denial.subject, denial.reason) for denial in report.denials] == [
+        ("write", "code/fit.py", "the reviewer writes only under review/"),
+        ("shell", "manuscript/main.tex", "the reviewer writes only under review/"),
+        ("install", "install", "the review stage does not have this tool"),
+    ]
+    assert study.file("review/notes.md") == b"notes\n"
+    assert study.file(PAPER).endswith(b"\\end{document}\n")

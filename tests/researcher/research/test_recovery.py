@@ -1,0 +1,145 @@
+"""Kills, cancellations and timeouts, of the real command."""
+
+import json
+import os
+import signal
+import subprocess
+import threading
+from collections import Counter
+from contextlib import ExitStack
+
+import pytest
+
+from reproof.researcher.research import allowances
+from reproof.researcher.research.request import StageKey
+from tests.support.model_server import Refuses
+from tests.support.scripted_study import calls, place, shell
+from tests.support.servers import eventually
+
+pytestmark = pytest.mark.xdist_group("research")
+
+ENDLESS = calls(shell("echo 1 >> plan/before.txt"), shell("sleep infinity"))
+
+
+def kill_once_in(stage, study, script):
+    """At some point after the stage's first tool call. Its second reply waits for the kill."""
+    killed, reply = threading.Event(), script.reply
+
+    def held(body):
+        if place(body) == (stage, "work", 1) and not killed.is_set():
+            killed.wait()
+            return Refuses(500)
+        return reply(body)
+
+    def has_run_a_tool():
+        assert process.poll() is None, process.output()
+        return any(ran["phase"].startswith(stage) for ran in study.events("ToolRan"))
+
+    script.model.script = held
+    with ExitStack() as stack:
+        stack.callback(killed.set)
+        process = stack.enter_context(study.reproof.started("resume", study.job_id))
+        eventually(has_run_a_tool, f"a tool call in {stage}", 200)
+        os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+
+
+def assert_nothing_was_done_twice(study, script):
+    reserved = study.events("ModelCallReserved")
+    answered = {call["call"] for call in study.events("ModelCallSettled") if call["reply"]}
+    keys = [(call["phase"], call["ordinal"]) for call in reserved]
+    for number, call in enumerate(reserved):
+        assert call["call"] not in answered or keys[number] not in keys[number + 1 :]
+    first_turns = Counter(place(body) for body in script.model.requests if place(body)[2] == 0)
+    assert set(first_turns.values()) == {1}
+    ran = Counter((ran["phase"], ran["turn"], ran["call"]) for ran in study.events("ToolRan"))
+    assert set(ran.values()) == {1}
+
+
+def made(report):
+    records = ("summary", "checksums")
+    return {file.path: file.sha256 for file in report.artifacts if file.role not in records}
+
+
+def test_a_killed_stage_goes_on_with_an_empty_disk(before, honest, script):
+    study = before("analysis")
+    study.reproof = study.reproof.using(REPROOF_LEASE_SECONDS=2)
+    earlier = study.run("experiments")
+    kill_once_in("analysis", study, script)
+    study.reproof.home.joinpath("cache").unlink()
+    script.script["manuscript", "work"] = [Refuses(400)]
+    report = study.reproof.json("resume", study.job_id, status=1)
+
+    assert [expired["task"] for expired in study.events("LeaseExpired")][:1] == ["analysis"]
+    assert report["stages"][5]["status"] == "completed"
+    assert report["stages"][5]["turns"] == honest.report.stages[5].turns
+    assert report["stages"][5]["cost_usd"] >= honest.report.stages[5].cost_usd
+    assert report["elapsed_seconds"] > earlier.elapsed_seconds
+    for path in ("code/reproduce.sh", "results/figures/residuals.pdf", "manuscript/findings.json"):
+        assert study.file(path) == honest.study.file(path)
+    assert_nothing_was_done_twice(study, script)
+
+
+@pytest.mark.exhaustive
+@pytest.mark.timeout(900)
+def test_a_kill_in_each_stage_changes_nothing_in_the_result(before, honest, script):
+    study = before("intake")
+    study.reproof = study.reproof.using(REPROOF_LEASE_SECONDS=3)
+    for stage in StageKey:
+        kill_once_in(stage, study, script)
+        if stage == "manuscript":
+            study.reproof.home.joinpath("cache").unlink()
+    study.reproof.run("resume", study.job_id)
+    report = study.run()
+
+    assert {expired["task"] for expired in study.events("LeaseExpired")} == set(StageKey)
+    assert (report.answer, report.turns) == (honest.report.answer, honest.report.turns)
+    assert made(report) == made(honest.report)
+    assert_nothing_was_done_twice(study, script)
+
+
+def assert_is_whole(out, status):
+    subprocess.run(["sha256sum", "--quiet", "-c", "provenance/SHA256SUMS"], cwd=out, check=True)
+    summary = json.loads((out / "provenance/summary.json").read_text())
+    assert (summary["status"], summary["stages"][0]["status"]) == (status, status)
+    assert (out / "plan/before.txt").read_text() == "1\n"
+    return summary
+
+
+def test_a_cancellation_ends_a_running_command_and_leaves_the_artifacts(before, script, tmp_path):
+    script.script["intake", "work"] = [ENDLESS]
+    study = before("intake")
+    quick = study.reproof.using(REPROOF_LEASE_SECONDS=6)
+    with quick.started("resume", study.job_id, "--out", tmp_path / "out") as process:
+        eventually(lambda: study.events("ToolRan"), "the first call")
+        readings = len(study.events("ClockRead"))
+        eventually(lambda: study.events("ClockRead")[readings:], "a reading in mid-command")
+        study.reproof.run("cancel", study.job_id)
+        assert process.wait(60) == 1
+
+    summary = assert_is_whole(tmp_path / "out", "cancelled")
+    assert summary["elapsed_seconds"] > study.events("ToolRan")[0]["elapsed_seconds"]
+
+
+def test_a_run_that_is_short_of_time_starts_no_stage(new, script):
+    report = new(runtime_minutes=2).run()
+
+    assert (report.status, script.model.requests) == ("timeout", [])
+    assert "a stage needs 120" in report.failures[0].reason
+    assert {"input/brief.md", "provenance/summary.json"} <= {a.path for a in report.artifacts}
+
+
+def test_the_runs_cap_ends_whatever_is_running(new, script, monkeypatch, tmp_path):
+    study = new(runtime_minutes=10)
+    study.run("preflight")
+    study.spend_time(595)
+    monkeypatch.setattr(allowances, "START_NEEDS_SECONDS", 0)
+    # No stage's own cap then stands in the way, as none does of an install or a build.
+    monkeypatch.setattr(allowances, "for_stage", lambda shares, whole, left: whole)
+    monkeypatch.setattr("reproof.researcher.research.sessions.toolbox.Toolbox.seconds_left", 999)
+    script.script["intake", "work"] = [ENDLESS]
+    report = study.run()
+
+    assert report.stages[0].reason == "the run reached its cap of 10 minutes"
+    study.reproof.run("report", study.job_id, "--out", tmp_path / "out")
+    assert assert_is_whole(tmp_path / "out", "timeout")["elapsed_seconds"] >= 600

@@ -1,0 +1,138 @@
+"""The pure rules: allowances, repetition and post-conditions."""
+
+import json
+
+import pytest
+
+from reproof.researcher.research import allowances
+from reproof.researcher.research.allowances import Allowance, Shares
+from reproof.researcher.research.request import Mode
+from reproof.researcher.research.sessions.repetition import repeats
+from reproof.researcher.research.stages import BY_KEY, STAGES
+from reproof.researcher.research.stages.conditions import Evidence, unmet
+from reproof.shared.blobs import Blobs
+from tests.support import scripted_study as norris
+
+
+def has(usd, seconds):
+    return Allowance(usd=usd, seconds=seconds)
+
+
+def test_the_shares_make_up_the_whole():
+    totals = [sum(shares) for shares in zip(*(stage.shares for stage in STAGES), strict=True)]
+
+    assert totals == pytest.approx([1, 1])
+
+
+@pytest.mark.parametrize(
+    ("whole", "left", "expected"),
+    [
+        (has(100, 10_000), has(100, 10_000), has(16, 3600)),
+        (has(5, 600), has(5, 600), has(1, 300)),
+        (has(100, 10_000), has(1, 200), has(0.9, 180)),
+    ],
+    ids=["share", "floor", "what is left"],
+)
+def test_a_stages_allowance(whole, left, expected):
+    assert allowances.for_stage(Shares(budget=0.1, time=0.2), whole, left) == expected
+
+
+@pytest.mark.parametrize(
+    ("left", "expected"),
+    [(has(50, 900), has(2, 300)), (has(1.5, 100), has(0.75, 50)), (has(1, 900), None)],
+)
+def test_a_repairs_allowance(left, expected):
+    assert allowances.for_repair(has(4, 600), left) == expected
+
+
+@pytest.mark.parametrize(
+    ("budget", "left", "status"),
+    [
+        (5, has(0.25, 120), None),
+        (5, has(0.24, 120), "budget_exceeded"),
+        (100, has(2, 120), None),
+        (100, has(1.99, 120), "budget_exceeded"),
+        (5, has(5, 119), "timeout"),
+    ],
+)
+def test_no_stage_starts_with_too_little(budget, left, status):
+    stop = allowances.shortage(has(budget, 1000), left)
+
+    assert (stop and stop.status) == status
+
+
+@pytest.mark.parametrize(
+    ("turns", "count"), [("a", 1), ("xaaa", 3), ("xabababab", 4), ("abcabc", 2), ("arbrcrdr", 1)]
+)
+def test_cycles_count_as_repetition_and_running_after_each_edit_does_not(turns, count):
+    assert repeats(list(turns)) == count
+
+
+LITERATURE = {"summary": "Little is known of it.", "sources": []}
+GHOST = {"key": "ghost", "relevance": "It settles the matter."}
+METRICS = {"b0": -0.26, "b1": 1.002, "b1_t": 4.925}
+SOUND = {
+    "plan/intake.json": norris.INTAKE,
+    "plan/plan.json": norris.PLAN,
+    "sources/literature.json": LITERATURE,
+    "sources/datasets.json": norris.DATASETS,
+    "data/Norris.dat": "1 2",
+    "code/reproduce.sh": "true",
+    "results/metrics.json": {"metrics": METRICS},
+    "results/figures/a.pdf": "%PDF-1.4",
+    "results/tables/a.tex": r"\begin{tabular}{l}",
+    "manuscript/findings.json": norris.FINDINGS,
+    "manuscript/main.tex": norris.source("manuscript/main.tex"),
+    "review/review.json": norris.REVIEW,
+    "manuscript/response.json": norris.RESPONSE,
+}
+
+
+def problems(tmp_path, stage, files, searched=True):
+    blobs = Blobs(tmp_path)
+    texts = {
+        p: c if isinstance(c, str) else json.dumps(c) for p, c in files.items() if c is not None
+    }
+    stored = {path: blobs.put(text.encode()) for path, text in texts.items()}
+    evidence = Evidence(stored, blobs, Mode.DATA_ANALYSIS, searched=searched)
+    return "\n".join(unmet(BY_KEY[stage].conditions, evidence))
+
+
+@pytest.mark.parametrize(
+    ("stage", "path", "content", "problem"),
+    [
+        ("intake", "plan/intake.json", "{", "not valid JSON"),
+        ("intake", "plan/intake.json", norris.INTAKE | {"question": "TODO"}, "question: String"),
+        ("plan", "plan/plan.json", norris.PLAN | {"hypotheses": []}, "hypotheses: List"),
+        ("plan", "plan/plan.json", norris.PLAN | {"metrics": norris.PLAN["metrics"][:1]}, "b1_t"),
+        ("plan", "plan/plan.json", norris.PLAN | {"metrics": norris.PLAN["metrics"] * 2}, "twice"),
+        ("literature", "sources/literature.json", LITERATURE | {"sources": [GHOST]}, "'ghost'"),
+        ("data", "data/other.csv", "", "does not describe data/other.csv"),
+        ("data", "data/Norris.dat", None, "data/ is empty"),
+        ("experiments", "code/reproduce.sh", " ", "missing or empty"),
+        ("experiments", "results/metrics.json", {"metrics": {"b1": 1}}, "lacks 'b1_t'"),
+        ("experiments", "results/metrics.json", '{"metrics": {"b1": NaN}}', "not a finite"),
+        ("analysis", "results/figures/a.pdf", "text", "holds no PDF"),
+        ("analysis", "results/tables/a.tex", "text", "no .tex file with a tabular"),
+        (
+            "analysis",
+            "manuscript/findings.json",
+            {"hypotheses": []},
+            "no outcome for hypothesis H1",
+        ),
+        ("analysis", "manuscript/findings.json", {"answer": "It gains 37.2% in all."}, "has 37.2"),
+        ("analysis", "manuscript/findings.json", {"answer": "The slope is {{b9}}."}, "uses 'b9'"),
+        ("manuscript", "manuscript/main.tex", r"% \section{Results}", "'result' in its heading"),
+        ("review", "review/review.json", norris.REVIEW | {"checked": []}, "checked: List"),
+        ("reproduction", "manuscript/response.json", {"answers": []}, "not answer blocker B1"),
+    ],
+)
+def test_post_conditions_check_content(tmp_path, stage, path, content, problem):
+    content = norris.FINDINGS | content if path.endswith("findings.json") else content
+
+    assert problems(tmp_path, stage, SOUND) == ""
+    assert problem in problems(tmp_path, stage, SOUND | {path: content})
+
+
+def test_the_literature_must_have_been_consulted(tmp_path):
+    assert "never consulted" in problems(tmp_path, "literature", SOUND, searched=False)

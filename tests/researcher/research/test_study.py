@@ -1,0 +1,95 @@
+"""The scripted Norris study, with all but the model and the indexes real."""
+
+import json
+import re
+import subprocess
+
+import pypdfium2
+import pytest
+
+from reproof.researcher.research.request import StageKey
+from tests.support.model_server import MODEL
+from tests.support.scripted_study import DATA, REVIEWER, opening
+
+pytestmark = pytest.mark.xdist_group("research")
+
+
+def test_it_goes_through_all_nine_stages_and_reproduces(honest):
+    report = honest.report
+
+    assert [(stage.key, stage.status) for stage in report.stages] == [
+        (key, "completed") for key in StageKey
+    ]
+    assert report.status == "completed"
+    assert (
+        report.reproduction.verdict == report.reproduction_before_revision.verdict == "reproduced"
+    )
+    assert report.reproduction.without_data.outcome == "needed"
+    assert [work.status for work in report.citations] == ["resolved"]
+    assert [(blocker.id, blocker.action) for blocker in report.blockers] == [("B1", "disclosed")]
+    assert report.denials == ()
+
+
+def test_the_pdf_holds_the_values_that_nist_certifies(honest):
+    header = "\n".join(DATA.read_text().splitlines()[30:38])
+    certified = [float(number) for number in re.findall(r"-?\d\.\d{14,}(?:E-\d+)?", header)]
+    pages = pypdfium2.PdfDocument(honest.study.file("manuscript/main.pdf"))
+    text = " ".join(page.get_textpage().get_text_range() for page in pages)
+
+    assert len(certified) == 6
+    for value in certified:
+        assert f"{value:.12f}" in text.replace("\N{MINUS SIGN}", "-")
+    assert "Residual" in text.partition("Standard deviation")[2].partition("Figure 1.")[0]
+    assert "constant spread" in text, "the revision is in it"
+
+
+def test_stages_account_for_every_call(honest):
+    report, stages = honest.report, honest.report.stages
+
+    assert sum(stage.turns for stage in stages) == len(honest.script.model.requests)
+    assert sum(stage.cost_usd for stage in stages) == pytest.approx(report.cost_usd)
+    assert [stage.budget_usd for stage in stages[:3]] == [1, 1, 1.44]
+    times = [time for stage in stages for time in (stage.started_at, stage.ended_at)]
+    assert times == sorted(times)
+
+
+def test_each_stage_is_a_fresh_session_with_the_notes_of_the_last_six(honest):
+    first = honest.script.asked("review")[0]
+
+    assert len(first["messages"]) == 1
+    assert first["cache_control"] == {"type": "ephemeral"}
+    assert re.findall(r'<notes stage="(\w+)">', opening(first)) == list(StageKey)[1:7]
+    assert "manuscript/main.pdf (" in opening(first)
+
+
+def test_only_the_review_is_on_the_reviewers_model(honest):
+    models = {key: {body["model"] for body in honest.script.asked(key)} for key in StageKey}
+
+    assert models == {key: {REVIEWER if key == "review" else MODEL} for key in StageKey}
+
+
+def test_the_revision_sees_the_reproduction_and_the_pages(honest):
+    first = honest.script.asked("reproduction")[0]
+
+    assert "8 of 8 claimed metrics match" in opening(first)
+    assert [block["type"] for block in first["messages"][0]["content"]] == [
+        "text",
+        "image",
+        "image",
+    ]
+
+
+def test_out_gets_a_folder_that_checks_and_reproduces(honest, tmp_path):
+    reproof, out = honest.study.reproof, tmp_path / "out"
+    shown = reproof.run("report", honest.study.job_id, "--out", out).stdout
+
+    assert shown.split("\n\n")[1].startswith("The line has slope 1.00212 and intercept -0.262323.")
+    assert "Reproduced does not mean correct" in shown.split("\n\n")[2]
+    files = {path.relative_to(out).as_posix() for path in out.rglob("*") if path.is_file()}
+    assert files - {"report.json", "report.md"} == {a.path for a in honest.report.artifacts}
+    subprocess.run(["sha256sum", "--quiet", "-c", "provenance/SHA256SUMS"], cwd=out, check=True)
+    summary = json.loads((out / "provenance/summary.json").read_text())
+    assert summary["tools"]["tex"].startswith("pdfTeX")
+    assert min(summary["peak_memory_bytes"], summary["peak_disk_bytes"]) > 10_000
+    assert reproof.json("reproduce", out)["verdict"] == "reproduced"
+    reproof.run("audit", "verify")
