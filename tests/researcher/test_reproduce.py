@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from reproof.researcher.reproduction.report import ReproduceReport, artifacts
 from reproof.researcher.reproduction.request import METRICS_FILE, upload_study
 from reproof.shared.blobs import Blobs
 from tests.support.studies import NORRIS, altered_norris, paper, png, study, with_files, writes
@@ -129,6 +130,8 @@ def test_a_paper_is_built_with_the_figures_that_the_code_writes(warm_reproof, tm
         {"file": "manuscript/drawing.png", "regenerated": False},
         {"file": "results/figures/plot.png", "regenerated": True},
     ]
+    pdf = artifacts(ReproduceReport.model_validate(report))["paper.pdf"]
+    assert Blobs(warm_reproof.home / "blobs").get(pdf).startswith(b"%PDF")
     shown = warm_reproof.run("report", report["job_id"]).stdout
     assert all(text in shown for text in ("the level", "manuscript/drawing.png"))
 

@@ -140,6 +140,21 @@ def test_a_failed_build_gives_its_reason_and_its_log(in_task, text, reason):
     assert "This is pdfTeX" in in_task.blobs.text(built.log)
 
 
+def test_a_paper_that_needs_its_own_metrics_file_is_told_why_it_fails(in_task):
+    files = {"manuscript/main.tex": plain(r"\score"), "manuscript/metrics.tex": r"\def\score{7}"}
+    cause, hint = build(in_task, files).problems
+    assert "Undefined control sequence" in cause
+    assert "give yours another name" in hint
+
+
+@pytest.mark.exhaustive
+def test_fonts_that_tex_must_first_draw_give_the_same_bytes_too(in_task):
+    preamble = r"\documentclass{article}\usepackage[T1]{fontenc}"
+    files = {"manuscript/main.tex": paper(r"\textbullet\ é \today", preamble)}
+    first, second = build(in_task, files), build(in_task, files)
+    assert (first.status, first.pdf) == ("built", second.pdf)
+
+
 def test_an_endless_paper_is_stopped(in_task, monkeypatch):
     monkeypatch.setattr("reproof.researcher.manuscript.build.MAX_SECONDS", 0.5)
     built = build(in_task, {"manuscript/main.tex": plain(r"\def\again{\again}\again")})

@@ -20,7 +20,7 @@ from reproof.researcher.manuscript.layout import (
     text_of,
 )
 from reproof.researcher.manuscript.logs import problems_in
-from reproof.researcher.manuscript.macros import MACROS_FILE, macros_tex
+from reproof.researcher.manuscript.macros import HEADER, MACROS_FILE, macros_tex
 from reproof.researcher.manuscript.previews import previews
 from reproof.shared.blobs import Blob
 from reproof.shared.errors import InputError
@@ -98,12 +98,17 @@ def build_pdf(
         contents = Contents(files, task.blobs)
         main = main_file(contents)
         sources = dict(_sources(contents))
+        replaced = not sources.get(MACROS_FILE, HEADER.encode()).startswith(HEADER.encode())
         sources[MACROS_FILE] = macros_tex(metrics_file or b'{"metrics": {}}').encode()
         sources[CLASS_FILE] = templates()[CLASS_FILE]
         with task.sandboxes.open(environment, phase) as session:
-            return _typeset(task, session, sources, main)
+            build = _typeset(task, session, sources, main)
     except (InputError, OversizeError) as error:
         return Build(status=BuildStatus.FAILED, problems=(printable(str(error)),))
+    if replaced and build.status is BuildStatus.FAILED:
+        hint = f"{MACROS_FILE} is replaced by a generated file; give yours another name."
+        return build.model_copy(update={"problems": (*build.problems, hint)})
+    return build
 
 
 def _sources(contents: Contents) -> Iterator[tuple[str, bytes]]:

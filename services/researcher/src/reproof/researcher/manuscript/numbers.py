@@ -104,8 +104,9 @@ def _is_furniture(digits: str, before: str, after: str, mode: Mode) -> bool:
         return digits in ("0", "1") or bool(small)
     if not _YEAR.fullmatch(digits) or before.rstrip().endswith("=") or _signs(before) == (-1,):
         return False
-    dated = _BEFORE_YEAR.search(before) and not digits.endswith(("00", "48"))
-    return bool(dated or not _COUNTED.match(after))
+    if digits.endswith(("00", "48")):  # more often a size
+        return not _COUNTED.match(after) and "&" not in before.rstrip()[-1:] + after.lstrip()[:1]
+    return bool(_BEFORE_YEAR.search(before) or not _COUNTED.match(after))
 
 
 def _signs(before: str) -> tuple[int, ...]:

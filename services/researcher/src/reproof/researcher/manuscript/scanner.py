@@ -107,6 +107,8 @@ class _Scanner:
                 self._at = self._start
                 if self._argument(token) is None:
                     self._at = self._start + 1
+            elif Mode.MATH in self._mode and self._source.endswith((r"\{", "["), 0, self._start):
+                self._print(token.translate(_PLAIN).replace(",", ";"))  # [100,500] is two numbers
             else:
                 self._print(SYMBOL if token[0] == "#" else token.translate(_PLAIN))
 
@@ -170,7 +172,15 @@ class _Scanner:
     def _symbol(self, symbol: str) -> None:
         if symbol == "\\":
             self._skip(commands.SKIP)
-        spelled = {"%": "%", ",": "\N{THIN SPACE}", "\\": " ; ", "$": "$", "_": "_"}
+        spelled = {
+            "%": "%",
+            ",": "\N{THIN SPACE}",
+            "\\": " ; ",
+            "$": "$",
+            "_": "_",
+            "{": ";",
+            "}": ";",
+        }
         self._print("" if symbol in "!-/" else spelled.get(symbol, " "))
 
     def _brace(self, brace: str) -> None:
