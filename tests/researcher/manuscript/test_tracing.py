@@ -76,6 +76,9 @@ def test_a_metric_at_its_printed_precision_is_traced_and_is_a_number(text):
         (r"3 runs, $7$ outliers and $(n = 8)$", "3 7 8"),
         (r"2000 samples, the 2048 tokens and n = 1999", "2000 2048 1999"),
         (r"$n \in \{4,100,500\}$ and $[200,300]$ & 2000 &", "4 100 500 200 300 2000"),
+        ("\\def\\a{\n\\iffalse} 99.1 \\def\\b{\\begin{comment}} 99.2", "99.1 99.2"),
+        (r"\url{%} 99.1 \begin{alltt} % 99.2 \end{alltt}", "99.1 99.2"),
+        (r"\expandafter\def\csname label\endcsname{} \label{99.1}", "99.1"),
         (r"3.2cm, 4.5 mm, +2.1pt and 17x faster", "3.2 4.5 2.1 17"),
         (
             r"\begin{tabular}{p{3cm}r} a & 99.1 \\[2pt] \multicolumn{2}{c}{88}\end{tabular}",

@@ -39,7 +39,7 @@ _ENVIRONMENTS = {
 ENVIRONMENTS = {name: shape for shape, names in _ENVIRONMENTS.items() for name in names.split()}
 
 MATH = re.compile(r"(equation|align|alignat|gather|multline|eqnarray|displaymath|math)\*?")
-VERBATIM = re.compile(r"([vV]erbatim|lstlisting|minted)\*?")
+VERBATIM = re.compile(r"([vV]erbatim|lstlisting|minted|alltt)\*?")
 CITING = re.compile(r"(?!citestyle|citetext)(no|paren|text|auto|foot|full)?[cC]ite[a-zA-Z]*")
 READING = re.compile(
     r"@*input|include|subfile|InputIfFileExists|lstinputlisting|[vV]erbatim[iI]nput"

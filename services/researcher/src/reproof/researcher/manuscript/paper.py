@@ -15,7 +15,7 @@ from reproof.shared.errors import InputError
 MAX_CHARACTERS = 4 << 20
 _STYLES = (".sty", ".cls", ".clo", ".cfg", ".def", ".fd")
 _PART_OF_TEX = ("glyphtounicode", "epsf", "xy")
-_HIDING = re.compile(r"\^\^|\\catcode|\\scantokens|\\openin")
+_HIDING = re.compile(r"\^\^|\\catcode|\\@makeother|\\scantokens|\\openin")
 _COMMENT = re.compile(r"(\\.)|%.*")
 
 
@@ -61,7 +61,9 @@ def read_paper(contents: Mapping[str, bytes], read: Sequence[str] = ()) -> Paper
 
     redefined = {found["name"] for text in texts.values() for found in _definitions(text)}
     for text in texts.values():
-        redefined.update(re.findall(r"newenvironment\s*\{(\w+)", without_comments(text)))
+        redefined.update(
+            re.findall(r"(?:newenvironment\s*\{|\\csname\s*)(\w+)", without_comments(text))
+        )
     code = without_comments("\n".join(texts.values()))
     used = set(re.findall(r"\\([A-Za-z]+)", code))
     texts |= {path: _used_macros(text, used) for path, text in styles.items() if path not in texts}

@@ -141,6 +141,10 @@ class _Scanner:
     def _typeset(self, name: str) -> None:
         if name in ("url", "href", "doi", "nolinkurl", "path") and self._skip(_ADDRESS):
             self._print(SYMBOL)
+        elif name in ("url", "path", "lstinline") and (
+            raw := self._skip(re.compile(r"\{[^{}\n]*\}"))
+        ):
+            self._print(f" {raw[1:-1]} ")  # a percent sign starts no comment here
         elif name in commands.SILENT:
             self._pass(commands.SILENT[name])
             if name.endswith("ref"):
@@ -149,7 +153,7 @@ class _Scanner:
             self._pass("m")
         elif name in ("verb", "lstinline") and (code := self._skip(re.compile(r"([^{[]).*?\1"))):
             self._print(f" {code[1:-1]} ")
-        elif name == "iffalse" and self._source[self._start - 1 : self._start] in "\n":
+        elif name == "iffalse" and self._stands_alone():
             self._skip(re.compile(r".*?(?=\\(?:fi|else)|\Z)", re.S))
         elif name == "item":
             self._print(" ")
@@ -202,6 +206,10 @@ class _Scanner:
         else:
             self._print(" ")
 
+    def _stands_alone(self) -> bool:
+        """At the start of a line and in no macro's body, so that TeX acts on it here."""
+        return self._braces == 0 and self._source[self._start - 1 : self._start] in "\n"
+
     def _is_quantile(self) -> bool:
         """As in t_{0.975} and F_{0.5}."""
         return bool(self._skip(re.compile(r"\{0?\.\d*5(?=[,}])[^{}.]*\}")))
@@ -217,7 +225,7 @@ class _Scanner:
         if not opens:
             if name == "document" and not _ENDING.search(self._source, self._at):
                 self._at = len(self._source)
-        elif commands.VERBATIM.fullmatch(name) or name == "comment":
+        elif commands.VERBATIM.fullmatch(name) or (name == "comment" and self._braces == 0):
             if _OPTIONS.match(self._source, self._at):
                 self._pass("o")
             self._start = self._at
