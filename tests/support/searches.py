@@ -1,5 +1,6 @@
 """The search by itself: real sandboxes and installs, without the verdicts that follow it."""
 
+import re
 import time
 from pathlib import Path
 from textwrap import dedent
@@ -13,6 +14,8 @@ from reproof.shared.jobs.leases import TaskId
 from reproof.shared.jobs.worker import Worker
 from reproof.shared.settings import Settings
 from tests.support.boards import ChoreRequest, Chores
+
+_EDIT = re.compile("«(.*?)¦(.*?)»", re.DOTALL)
 
 
 def tree(files, blobs):
@@ -56,3 +59,11 @@ class Searcher:
 
     def close(self):
         self._board.log.database.close()
+
+
+def sides(files):
+    """The base's files and the head's, from texts in which `«old¦new»` marks each edit."""
+    return tuple(
+        {name: _EDIT.sub(rf"\{side}", dedent(text)) for name, text in files.items()}
+        for side in (1, 2)
+    )

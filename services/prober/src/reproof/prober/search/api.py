@@ -59,6 +59,10 @@ class Parameter:
     spread: bool = False
     """`*args` or `**kwargs`."""
 
+    @property
+    def is_option(self) -> bool:
+        return self.by_name and not (self.required or self.spread or self.name.startswith("_"))
+
 
 class Api:
     def __init__(

@@ -36,6 +36,7 @@ class Worker:
     modules: list[str] = field(default_factory=list)
     """To import once, before the jobs."""
     watched: Mapping[str, Sequence[int]] = field(default_factory=dict)
+    _restarts: int = 0
 
     def install(self) -> None:
         sources = files(__package__).joinpath("inside").iterdir()
@@ -66,13 +67,18 @@ class Worker:
         }
         self.session.write({"order.json": json.dumps(order).encode(), "answers": b""}, _HOME)
         first, last = import_roots(self.side.tree)
-        script = (
-            f'(cd "$VIRTUAL_ENV"/lib/*/site-packages && echo {last or ""} > reproof.pth)\n'
-            f'export PYTHONPATH={":".join([_HOME, *first])}"${{PYTHONPATH:+:$PYTHONPATH}}"\n'
-            f"python -m reproof_search {_HOME}/order.json {_HOME}/answers"
-        )
-        env = {**ACTIVATED, "PYTHONHASHSEED": str(world), "PYTHONDONTWRITEBYTECODE": ""}
-        self.session.run(Command(script, seconds + _GRACE_SECONDS, PROJECT, env))
+        stays = mode in ("call", "probe") and not world
+        env = {
+            **ACTIVATED,
+            "PYTHONHASHSEED": str(world * 100),  # none of the verdict's, which then add three more
+            "PYTHONDONTWRITEBYTECODE": "",
+            "first_roots": ":".join([_HOME, *first]),
+            "last_root": last or "",
+            "pipes": f"{_HOME}/pipe{self._restarts}" if stays else "",
+        }
+        script = files(__package__).joinpath("order.sh").read_text()
+        outcome = self.session.run(Command(script, seconds + _GRACE_SECONDS, PROJECT, env))
+        self._restarts += stays and not outcome.succeeded
         try:
             content = self.session.read(f"{_HOME}/answers", _MAX_ANSWER_BYTES) or b""
         except OversizeError:

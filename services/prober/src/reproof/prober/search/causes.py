@@ -5,11 +5,14 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 
 from reproof.prober.search.changes import Change, Edit
-from reproof.prober.search.divergences import Divergence, Raised, Shift
+from reproof.prober.search.divergences import Answer, Case, Divergence, Raised, Shift
 from reproof.prober.search.variations import FAR_FETCHED
 
 _SMALL_EDIT = 3
 """Statements. An edit this small is taken to do one thing."""
+_FLAW_COST = 15
+"""In characters. A call that is near an example reads better than a shorter one that is not."""
+_MAX_FOUND_AN_EDIT = 3000
 _Lines = Iterable[tuple[str, int]]
 
 
@@ -18,14 +21,24 @@ class Causes:
         self.exercised: set[Change] = set()
         self.found: list[Divergence] = []
         self._functions = {(c.head.file, line): c for c in changes for line in c.head.body}
-        self._owners = {edit: change for change in reversed(changes) for edit in change.edits}
+        classes = (change.head for change in changes if change.head.is_class)
+        self._classes = {found.name: (found.file, found.body[0]) for found in classes}
         self._edits: dict[tuple[str, int], list[Edit]] = defaultdict(list)
         for change in changes:
             for edit, lines in change.edits.items():
-                for line in lines:
+                for line in lines.intersection(change.head.body):
                     self._edits[change.head.file, line].append(edit)
+        self._stacks: dict[tuple[str, int], set[Hashable]] = defaultdict(set)
         self._runs: Counter[Edit] = Counter()
         self._divergent: Counter[Edit] = Counter()
+
+    def with_classes(self, case: Case, head: Answer) -> Answer:
+        """A class has no line that runs, and counts as run when a case names it."""
+        if not self._classes:
+            return head
+        names = (term.text.partition(":")[2].partition(".")[0] for _, term in case.term.walk())
+        lines = (*head.lines, *(self._classes[name] for name in names if name in self._classes))
+        return head.model_copy(update={"lines": lines})
 
     def watched(self) -> dict[str, list[int]]:
         lines = defaultdict(list)
@@ -40,22 +53,37 @@ class Causes:
         self._runs.update(edits)
         if found and edits:
             self._divergent.update(edits)
-            if found.oddness < FAR_FETCHED or found.shift is Shift.NOW_RAISES:
+            if isinstance(found.after, Raised):
+                for frame in found.after.frames:
+                    self._stacks[frame].add(found.after.frames)
+            credible = found.case.oddness < FAR_FETCHED or found.shift is Shift.NOW_RAISES
+            plenty = min(self._divergent[edit] for edit in edits) > _MAX_FOUND_AN_EDIT
+            if credible and not plenty:
                 self.found.append(found)
 
-    def blame(self, found: Divergence) -> tuple[Edit, Change]:
-        """The edit that most surely brings a divergence with it, of those that ran."""
-        edits = self._reached(found.lines)
-        frames = found.after.frames if isinstance(found.after, Raised) else ()
-        raising = {edit for frame in frames for edit in self._edits.get(frame, ())}
+    def blame(self, found: Divergence) -> Edit:
+        """Of the edits that ran, one that the error passed through, or else the one that most
+        surely brings a divergence with it."""
+        frame = self._telling_frame(found)
 
         def suspicion(edit: Edit) -> tuple[bool, float, int, str, int]:
             share = self._divergent[edit] / (self._runs[edit] + 3)
-            return edit in raising, share, -edit.size, edit.file, -edit.line
+            return edit in self._edits.get(frame, ()), share, -edit.size, edit.file, -edit.line
 
-        edit = max(edits, key=suspicion)
-        ran = (self._functions.get(line) for line in sorted(found.lines))
-        return edit, next((c for c in ran if c and edit in c.edits), self._owners[edit])
+        return max(self._reached(found.lines), key=suspicion)
+
+    def locate(self, found: Divergence) -> tuple[str, int, Change]:
+        edit, frame = self.blame(found), self._telling_frame(found)
+        ran = (self._functions.get(line) for line in (frame, *sorted(found.lines)))
+        change = next(c for c in ran if c and edit in c.edits)
+        inside = edit.size > _SMALL_EDIT and edit in self._edits.get(frame, ())
+        return edit.file, frame[1] if inside else edit.line, change
+
+    def _telling_frame(self, found: Divergence) -> tuple[str, int]:
+        """The innermost that is edited, but not a helper through which all errors pass."""
+        frames = found.after.frames if isinstance(found.after, Raised) else ()
+        edited = (frame for frame in reversed(frames) if frame in self._edits)
+        return min(edited, key=lambda frame: len(self._stacks[frame]), default=("", 0))
 
     def marks(self, found: Divergence) -> set[Hashable]:
         """Divergences that share a mark have one cause."""
@@ -63,28 +91,26 @@ class Causes:
             return set()
         error = found.before if found.shift is Shift.NOW_RETURNS else found.after
         if not isinstance(error, Raised):
-            return {self.blame(found)[0]}
+            if found.after is None:  # the kind of thing that it returns has changed
+                return {(found.case.term.entry, found.path), self.blame(found)}
+            both = f"{found.before} {found.after}"
+            return {self.blame(found), *([both] if len(both) > 40 else [])}
         wording = re.sub(r"""(['"]).*\1|\d+|:.*""", "", error.message)
-        marks: set[Hashable] = {
-            (error.name, error.frames[-1:], wording),
-            (error.name, error.frames),
-        }
-        return (
-            marks if found.shift is not Shift.OTHER_ERROR else {(error.name, _name(found.before))}
-        )
+        # One `raise` may reach the caller wrapped in several classes.
+        kind = error is found.after, "" if error.deliberate else error.name
+        return {(kind, error.frames[-1:], wording), (kind, error.frames)}
 
     def groups(self) -> list[list[Divergence]]:
         """Best first, and so is each."""
         groups: list[list[Divergence]] = []
-        places: dict[Hashable, list[Divergence]] = {}
+        places: dict[Hashable, int] = {}
         for found in sorted(self.found, key=rank):
             marks = self.marks(found)
-            known = [places[mark] for mark in marks if mark in places]
-            group = min(known, key=lambda group: rank(group[0])) if known else []
-            if not known:
-                groups.append(group)
-            group.append(found)
-            places.update((mark, group) for mark in marks if mark not in places)
+            known = min((places[mark] for mark in marks if mark in places), default=len(groups))
+            if known == len(groups):
+                groups.append([])
+            groups[known].append(found)
+            places.update((mark, known) for mark in marks if mark not in places)
         return groups
 
     def distinct(self, confirmed: Iterable[Divergence]) -> list[Divergence]:
@@ -92,12 +118,9 @@ class Causes:
         kept: list[Divergence] = []
         marks: set[Hashable] = set()
         for found in sorted(confirmed, key=rank):
-            edit, own = self.blame(found)[0], self.marks(found)
-            crash = isinstance(found.after, Raised) and not found.after.deliberate
-            repeats = edit.size <= _SMALL_EDIT and edit in marks
-            if not own & marks and not (
-                repeats and not (crash and found.shift is Shift.NOW_RAISES)
-            ):
+            edit, own = self.blame(found), self.marks(found)
+            repeats = edit in marks and found.shift is not Shift.NOW_RAISES
+            if not (own & marks or repeats):
                 kept.append(found)
                 marks |= own | ({edit} if edit.size <= _SMALL_EDIT else set())
         return kept
@@ -106,11 +129,11 @@ class Causes:
         return {edit for line in lines for edit in self._edits.get(line, ())}
 
 
-def rank(found: Divergence) -> tuple[int, int, bool, int]:
-    """An error that the head raises on purpose is more likely to be meant."""
+def rank(found: Divergence) -> tuple[int, float, int]:
+    """An error that the head raises on purpose is likely to be meant, and goes after a crash
+    on an unusual input, but before one on a far-fetched input."""
     meant = isinstance(found.after, Raised) and found.after.deliberate
-    return found.shift, found.oddness, meant, found.case.size
-
-
-def _name(outcome: object) -> str:
-    return outcome.name if isinstance(outcome, Raised) else ""
+    case = found.case
+    negatives = sum(term.text[:1] == "-" for _, term in case.term.walk())
+    flaws = case.remove + 3 * (negatives + found.path.endswith("\ttype"))
+    return found.shift, case.oddness + 1.5 * meant, case.term.size + _FLAW_COST * flaws

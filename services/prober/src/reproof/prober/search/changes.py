@@ -73,7 +73,17 @@ def changes(base: Sources, head: Sources) -> list[Change]:
             elif not user.is_function and user not in edited and _computes(user, used):
                 edited[user] = edit
                 pending.append((user, edit))
+    shown = {edit for change in found.values() for edit in change.edits}
+    for binding, edit in edited.items():
+        if edit not in shown and (owner := _class_of(binding, head)):
+            found.setdefault(owner, Change(owner, owner)).edits[edit] = set(owner.body)
     return sorted(found.values(), key=lambda c: (c.head.file, c.head.nodes[0].lineno))
+
+
+def _class_of(binding: Definition, head: Sources) -> Definition | None:
+    """A class stands for itself where no function uses what was edited in it."""
+    names = binding.name, binding.name.rpartition(".")[0]
+    return next((d for d in head.definitions(binding.file) if d.is_class and d.name in names), None)
 
 
 def _pairs(base: Sources, head: Sources) -> Iterator[tuple[Definition, Definition | None]]:

@@ -1,6 +1,7 @@
 """A module as functions and bindings, without what cannot change behaviour."""
 
 import ast
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -32,6 +33,10 @@ class Definition:
     def short_name(self) -> str:
         return self.name.rpartition(".")[2]
 
+    @property
+    def is_class(self) -> bool:
+        return isinstance(self.nodes[0], ast.ClassDef)
+
     @cached_property
     def statements(self) -> list[Statement]:
         if self.is_function:
@@ -44,7 +49,9 @@ class Definition:
 
     @cached_property
     def body(self) -> list[int]:
-        """The lines that run when it is called."""
+        """The lines that run when it is called. A class's first line stands for its own."""
+        if self.is_class:
+            return [self.nodes[0].lineno]
         functions = (node for node in self.nodes if isinstance(node, _FUNCTIONS))
         return [n for f in functions for n in range(f.body[0].lineno, (f.end_lineno or 0) + 1)]
 
@@ -135,6 +142,11 @@ def _flatten(body: Sequence[ast.AST], place: str) -> Iterator[Statement]:
 def _shape(node: object) -> str:
     if isinstance(node, ast.AnnAssign) and node.value:
         node = ast.Assign([node.target], node.value)
+    if isinstance(node, ast.ClassDef) and (node.decorator_list or node.bases):
+        # The order of a dataclass's fields is that of its parameters.
+        fields = [field.target for field in node.body if isinstance(field, ast.AnnAssign)]
+        is_record = re.search("dataclass|NamedTuple", str([_shape(v) for _, v in _fields(node)]))
+        node = [node.bases, node.keywords, node.decorator_list, fields if is_record else []]
     if isinstance(node, list):
         return f"[{','.join(map(_shape, node))}]"
     if isinstance(node, ast.AST):

@@ -3,10 +3,17 @@
 import math
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Any
+from typing import Any, NamedTuple
 
 from reproof.prober.search.terms import Form, Term, read
 from reproof.shared.values import Value
+
+
+class Case(NamedTuple):
+    term: Term
+    oddness: int = 0
+    remove: int = 0
+    """How many variations lie between it and an example or a guess."""
 
 
 class Raised(Value):
@@ -58,8 +65,7 @@ class Shift(IntEnum):
 
 @dataclass(frozen=True)
 class Divergence:
-    case: Term
-    oddness: int
+    case: Case
     shift: Shift
     path: str
     before: object
@@ -68,15 +74,15 @@ class Divergence:
     lines: tuple[tuple[str, int], ...]
 
 
-def diverge(case: Term, oddness: int, base: Answer, head: Answer) -> Divergence | None:
-    if base.skipped or head.skipped:
+def diverge(case: Case, base: Answer, head: Answer) -> Divergence | None:
+    if base.skipped or head.skipped or (case.oddness and case.term.is_hollow):
         return None
     found = min(_shifts(base, head), key=lambda shifted: shifted[0], default=None)
     if found is None:
         return None
     shift, path = found
     before, after = (side.errors.get(path) or side.values.get(path) for side in (base, head))
-    return Divergence(case, oddness, shift, path, before, after, head.lines)
+    return Divergence(case, shift, path, before, after, head.lines)
 
 
 def _shifts(base: Answer, head: Answer) -> list[tuple[Shift, str]]:
@@ -90,9 +96,8 @@ def _shifts(base: Answer, head: Answer) -> list[tuple[Shift, str]]:
         if error.deliberate and path in head.values:
             found.append((Shift.NOW_RETURNS, path))
     for path, value in base.values.items():
-        if (value is not None and _differs(value, head.values.get(path, value))) or (
-            value is None and head.values.get(path) == "None"
-        ):
+        new = head.values.get(path, value)
+        if new == "None" if value is None else _differs(value, new):
             found.append((Shift.OTHER_VALUE, path))
     return found
 

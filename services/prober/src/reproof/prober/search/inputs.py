@@ -3,15 +3,18 @@
 import math
 import re
 from collections import defaultdict
+from collections.abc import Sequence
+from itertools import islice
 from random import Random
 
 from reproof.prober.search.api import Api, Parameter
-from reproof.prober.search.hints import UNKNOWN, Hint, hint_of
+from reproof.prober.search.hints import UNKNOWN, Hint, hint_of, kind_of
 from reproof.prober.search.literals import Literals
 from reproof.prober.search.terms import Form, Term, call, keyword, literal, mapping
 
 _MAX_DEPTH = 4
 _MAX_POOL = 200
+_MAX_KEYS = 12
 _INTEGERS = (
     0,
     0,
@@ -118,18 +121,33 @@ class Inputs:
         if self.api.entries[key].kind != "method":
             return self.call(key)
         owner = key.rpartition(".")[0]
-        before = self.chance.choices(self.api.methods[owner], k=self.chance.choice((0, 0, 1, 2, 3)))
-        steps = [self.call(method) for method in (*before, key)]
+        methods, pick = self.api.methods[owner], self.chance.choice
+        count = pick((0, 0, 1, 2, 3, 4, 6))
+        names = [*(pick((key, pick(methods))) for _ in range(count)), key]
+        names += [pick(methods)] * pick((0, 1))  # which may show what it did
+        steps: list[Term] = []
+        for name in names:
+            steps.append(self.step(name, steps))
         return Term(Form.STEPS, "", (self.value(Hint(owner)), *steps))
 
+    def step(self, key: str, others: Sequence[Term]) -> Term:
+        """Often about the same thing as another: `get` what was `put`."""
+        step = self.call(key)
+        if step.parts and step.parts[0].form is not Form.KEYWORD and self.chance.random() < 0.45:
+            firsts = (other.parts[0] for other in others if other.parts)
+            if alike := [first for first in firsts if kind_of(first) == kind_of(step.parts[0])]:
+                return step.replaced((0,), self.chance.choice(alike))
+        return step
+
     def call(self, key: str, depth: int = 0) -> Term:
-        parts = []
+        parts, optional = [], self.chance.choice((0, 0, 0.3, 0.6))
         for parameter in self.api.parameters(key):
             if parameter.by_position and (parameter.required or parameter.spread):
                 count = 1 if parameter.required else self.chance.randrange(4)
                 parts += [self.argument(key, parameter, depth) for _ in range(count)]
-            elif parameter.required:
+            elif parameter.required or (parameter.is_option and self.chance.random() < optional):
                 parts.append(keyword(parameter.name, self.argument(key, parameter, depth)))
+        parts.sort(key=lambda part: part.form is Form.KEYWORD)
         is_method = self.api.entries[key].kind == "method"
         return Term(Form.METHOD if is_method else Form.CALL, key, tuple(parts))
 
@@ -146,7 +164,8 @@ class Inputs:
         elif hint is UNKNOWN and parameter.default and parameter.default.text != "None":
             hint = hint_of(parameter.default)
         elif hint is UNKNOWN:
-            hint = self.guess or self._suggested(name)
+            guess = self.guess if self.chance.random() < 0.65 else None
+            hint = guess or self._suggested(name)
         return self.value(hint, depth)
 
     def _suggested(self, name: str) -> Hint:
@@ -202,12 +221,22 @@ class Inputs:
     def _collection(self, hint: Hint, depth: int) -> Term:
         count = len(hint.arguments) if hint.fixed else self.chance.choice((0, 1, 2, 2, 3, 3, 4, 5))
         if hint.kind == "dict":
+            if self.literals.keys and hint.argument(0).kind != "int" and self.chance.random() < 0.6:
+                return self._record(hint.argument(1), depth)
             keys = _STR if hint.argument(0) is UNKNOWN else hint.argument(0)
             values = [self.value(hint.argument(1), depth) for _ in range(count)]
             return mapping({self.value(keys, depth): value for value in values}.items())
         items = tuple(self.value(hint.argument(at * hint.fixed), depth) for at in range(count))
         term = Term({"tuple": Form.TUPLE, "set": Form.SET}.get(hint.kind, Form.LIST), "", items)
         return call("builtins:iter", term) if hint.kind == "iterator" else term
+
+    def _record(self, values: Hint, depth: int) -> Term:
+        """With the keys that the code looks for."""
+        named = values.kind in ("unknown", "any", "int")
+        return mapping(
+            (literal(key), self.value(self._suggested(key) if named else values, depth))
+            for key in islice(self.literals.keys, _MAX_KEYS)
+        )
 
     def _object(self, key: str, depth: int) -> Term:
         pick = self.chance.choice

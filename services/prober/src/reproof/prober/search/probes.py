@@ -28,7 +28,7 @@ def write(found: Divergence, api: Api) -> Written | None:
 def _write(found: Divergence, api: Api) -> Written:
     writer = Writer()
     variable = found.path.partition("\t")[0]
-    lines, last = writer.statements(found.case, variable)
+    lines, last = writer.statements(found.case.term, variable)
     if variable == "result":
         seen = writer.facet(found.path, last)
         told = "; ".join([*lines, seen])
@@ -50,7 +50,7 @@ def _write(found: Divergence, api: Api) -> Written:
         same = "is" if value.text in ("None", "True", "False") else "=="
         lines.append(f"assert {seen} {same} {writer.expression(value)}")
 
-    name = re.sub(r"\W+|_+", "_", found.case.entry.partition(":")[2].lower(), flags=re.ASCII)
+    name = re.sub(r"\W+|_+", "_", found.case.term.entry.partition(":")[2].lower(), flags=re.ASCII)
     test = [f"def test_{name.strip('_')}_is_as_before():", *(f"    {line}" for line in lines)]
     before, after = (_outcome(side, variable) for side in (found.before, found.after))
     message = f"`{_short(told, 300)}` {before} on the base, and {after} on the head."

@@ -13,13 +13,13 @@ from reproof.prober.search.callers import Callers, callers
 from reproof.prober.search.causes import Causes
 from reproof.prober.search.changes import Change, changes
 from reproof.prober.search.confirmation import confirm
-from reproof.prober.search.examples import record
-from reproof.prober.search.exploration import Exploration, in_turns
+from reproof.prober.search.examples import in_turns, is_worth_recording, quoted, recorded
+from reproof.prober.search.exploration import Exploration
 from reproof.prober.search.inputs import Inputs
-from reproof.prober.search.literals import literals
+from reproof.prober.search.literals import Literals
 from reproof.prober.search.results import ChangedFunction, Difference, Searched
 from reproof.prober.search.sources import MAX_FILE_BYTES, Sources
-from reproof.prober.search.terms import Term, read_case
+from reproof.prober.search.terms import Term
 from reproof.prober.sides import Sides
 from reproof.shared.jobs.task import Task
 from reproof.shared.sandbox.interface import SandboxError
@@ -27,7 +27,6 @@ from reproof.shared.text import printable
 
 MAX_DIFFERENCES = 20
 _MAX_ENTRIES = 300
-_MAX_EXAMPLES = 6000
 _MAX_NOTES = 8
 
 
@@ -78,7 +77,10 @@ class _Search:
         self, bench: Bench, base: Sources, head: Sources, changed: list[Change], causes: Causes
     ) -> Iterator[Difference]:
         reach = callers(changed, head, self._at(0.08))
+        before = monotonic()
         api = self._survey(bench, base, head, reach)
+        # Confirming starts the project afresh several times.
+        reserve = min(max(self.seconds * 0.22, 8 * (monotonic() - before)), self.seconds * 0.4)
         near = {key: reach.distance(entry.names) for key, entry in api.entries.items()}
         callable_ = (k for k, entry in api.entries.items() if entry.kind not in ("enum", "error"))
         ranked = sorted((d, key) for key in callable_ if (d := near[key]) is not None)
@@ -88,12 +90,12 @@ class _Search:
             return
 
         bench.head.watched = causes.watched()
-        examples = self._examples(bench, api, reach.tests(base))
+        examples = self._examples(bench, api, reach, base, head)
         examples.sort(key=lambda term: term.entry not in distances)
         self.task.note("Searching for inputs on which the sides differ")
-        inputs = Inputs(api, literals(changed, [*base.parsed(), *head.parsed()]), Random(0))
+        inputs = Inputs(api, Literals(changed, [*base.parsed(), *head.parsed()]), Random(0))
         exploration = Exploration(bench, inputs, causes, distances)
-        exploration.run(examples, self._at(0.75))
+        exploration.run(examples, self._at(1) - reserve)
         if not exploration.exhausted:
             self.notes.append(
                 f"The search used its {self.seconds:g} s on {exploration.tried:,} calls,"
@@ -103,18 +105,18 @@ class _Search:
             keys = (k for k, e in api.entries.items() if change.head.name in e.names)
             skips = sum((exploration.skips[key] for key in keys), Counter[str]())
             for reason, _ in skips.most_common(1):
-                self.reasons[change] = f"calls were given up: they {reason[:80]}"
+                self.reasons[change] = f"its calls were given up: they {reason[:80]}"
 
-        confirmed, complete = confirm(bench, api, causes, self._at(1))
+        confirmed, complete = confirm(bench, api, causes, self._at(0.985))
         if not complete:
             self.notes.append("The search had no time to confirm some differences, and drops them.")
         if (more := len(confirmed) - MAX_DIFFERENCES) > 0:
             self.notes.append(f"The search leaves out {more} differences of lower rank.")
         for found, written in confirmed[:MAX_DIFFERENCES]:
-            edit, change = causes.blame(found)
+            file, line, change = causes.locate(found)
             yield Difference(
-                file=printable(edit.file),
-                line=edit.line,
+                file=printable(file),
+                line=line,
                 message=written.message,
                 probe=written.probe,
                 function=change.head.name,
@@ -150,13 +152,22 @@ class _Search:
         bench.base.modules = bench.head.modules = modules
         return api
 
-    def _examples(self, bench: Bench, api: Api, tests: list[str]) -> list[Term]:
+    def _examples(
+        self, bench: Bench, api: Api, reach: Callers, base: Sources, head: Sources
+    ) -> list[Term]:
+        tests, deadline = reach.tests(base), monotonic() + self.seconds * 0.15
+        edited = sorted(base.tree.differences(head.tree).intersection(head.tests))
+
+        def read() -> list[Term]:
+            return [*quoted(base, api, tests, deadline), *quoted(head, api, edited, deadline)]
+
+        if not is_worth_recording(base):
+            return in_turns(read())
         self.task.note("Recording the calls that the base's tests make")
+        quotations = bench.threads.submit(read)
         with open_worker(self.task, self.sides.base, "tests") as worker:
             worker.modules = bench.base.modules
-            recorded = record(worker, tests, monotonic() + self.seconds * 0.18)
-        cases = (read_case(call.case, api.names) for call in recorded[:_MAX_EXAMPLES])
-        return in_turns(case for case in cases if case and case.entry in api.entries)
+            return in_turns([*recorded(worker, api, tests, deadline), *quotations.result()])
 
     def _obstacle(self, change: Change, api: Api, head: Sources) -> str:
         if change.head.file in self.unimportable:

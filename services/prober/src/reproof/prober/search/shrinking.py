@@ -2,19 +2,24 @@
 
 from collections.abc import Iterator
 
+from reproof.prober.search.api import Api
 from reproof.prober.search.terms import SEQUENCES, Form, Term, literal
 
 _READABLE = 24
 """Text this short is left alone: `a@b` tells less than the address that it was cut from."""
 
 
-def smaller(case: Term) -> list[Term]:
+def smaller(case: Term, api: Api) -> list[Term]:
     """Smallest first."""
-    found = {case.replaced(path, new): None for path, term in case.walk() for new in _less(term)}
+    found = {
+        case.replaced(path, new): None for path, term in case.walk() for new in _less(term, api)
+    }
+    if case.form is Form.STEPS and case.parts[0].form is not Form.NAME:
+        found[case.parts[0]] = None
     return sorted(found, key=lambda term: term.size)
 
 
-def _less(term: Term) -> Iterator[Term]:
+def _less(term: Term, api: Api) -> Iterator[Term]:
     parts = term.parts
     if term.form in (*SEQUENCES, Form.DICT) and len(parts) > 1:
         half = len(parts) // 2
@@ -26,6 +31,9 @@ def _less(term: Term) -> Iterator[Term]:
     elif term.form in (Form.CALL, Form.METHOD):
         named = [at for at, part in enumerate(parts) if part.form is Form.KEYWORD]
         yield from map(term.without, named)
+        first = api.parameters(term.text)[:1]
+        if named[:1] == [0] and first and first[0].by_position and first[0].name == parts[0].text:
+            yield term.replaced((0,), parts[0].parts[0])
     elif isinstance(text := term.value, str | bytes) and len(text) > _READABLE:
         for pieces in (2, 4, 8, len(text) // 2):
             length = len(text) // min(pieces, 16)

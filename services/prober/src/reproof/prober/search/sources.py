@@ -44,6 +44,9 @@ class Sources:
             self._words[file] = frozenset(re.findall(r"\w+", text))
         return self._words[file]
 
+    def has_doctests(self) -> bool:
+        return any(b">>>" in self._contents.get(file, b"") for file in self.files)
+
     def syntax(self, file: str) -> ast.Module | None:
         content = self._contents.get(file, b"")
         return parse(content) if len(content) <= MAX_FILE_BYTES else None

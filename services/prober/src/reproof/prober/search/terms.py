@@ -77,6 +77,13 @@ class Term(NamedTuple):
         return 2 + own + sum(part.size for part in self.parts)
 
     @property
+    def is_hollow(self) -> bool:
+        """Given an empty collection, a call may never look at its other values."""
+        return any(
+            t.form in (Form.LIST, Form.TUPLE, Form.DICT) and not t.parts for _, t in self.walk()
+        )
+
+    @property
     def entry(self) -> str:
         """What a case calls last."""
         return self.parts[-1].text if self.form is Form.STEPS else self.text

@@ -22,6 +22,7 @@ class Place(NamedTuple):
     hint: Hint
     nested: bool = False
     """In a list or a dict."""
+    in_mapping: bool = False
 
 
 class Variations:
@@ -32,13 +33,37 @@ class Variations:
 
     def of(self, case: Term) -> tuple[Term, int]:
         """With how odd the change is."""
-        places = list(self._places(Place((), case, UNKNOWN)))
+        places = self.places(case)
         # The many items of a long list share one argument's turn.
         outer = self._chance.choice([place for place in places if not place.nested])
         inner = [p for p in places if p.nested and p.path[: len(outer.path)] == outer.path]
         place = self._chance.choice([outer, *inner]) if outer.term.form is not Form.CALL else outer
         term, oddness = self._vary(place, places)
         return case.replaced(place.path, term), oddness
+
+    def places(self, case: Term) -> list[Place]:
+        return list(self._places(Place((), case, UNKNOWN)))
+
+    def options(self, case: Term) -> Iterator[Term]:
+        """The case with each option that its last call leaves out."""
+        path = (len(case.parts) - 1,) if case.form is Form.STEPS else ()
+        last = case.parts[-1] if path else case
+        given = list(self._api.bound(last))
+        for parameter in self._api.parameters(last.text):
+            if parameter.is_option and parameter not in given:
+                flag = parameter.default.value if parameter.default else None
+                value = self._inputs.argument(last.text, parameter)
+                option = keyword(parameter.name, literal(not flag) if type(flag) is bool else value)
+                yield case.replaced(path, last.holding((*last.parts, option)))
+
+    def oddness(self, place: Place, new: Term) -> int | None:
+        """Of a value of another type. None if it is not worth trying."""
+        if place.hint.option_for(new) or place.hint.kind == "any":
+            return FITS
+        if place.hint is UNKNOWN or (new.text == "None" and self._inputs.literals.minds_none):
+            return UNUSUAL
+        # A mapping's values often come from data, which no type checker sees.
+        return FAR_FETCHED if place.in_mapping and new.text == "None" else None
 
     def _places(self, place: Place) -> Iterator[Place]:
         yield place
@@ -58,7 +83,7 @@ class Variations:
                 keys = hint.argument(0) if hint.arguments else hint_of(pair.parts[0])
                 yield Place((*path, at, 0), pair.parts[0], keys, True)
                 yield from self._places(
-                    Place((*path, at, 1), pair.parts[1], hint.argument(1), True)
+                    Place((*path, at, 1), pair.parts[1], hint.argument(1), True, True)
                 )
         elif term.form in SEQUENCES:
             for at, part in enumerate(term.parts):
@@ -93,13 +118,8 @@ class Variations:
             options += [self._inputs.value(self._chance.choice(GUESSES[:6]))]
             options += [literal(self._inputs.text())] * 2
         new = self._chance.choice(options)
-        if hint.option_for(new) or hint.kind == "any":
-            return new, FITS
-        if hint is UNKNOWN or (new.text == "None" and self._inputs.literals.minds_none):
-            return new, UNUSUAL
-        # A mapping's values come from elsewhere, past any type checker.
-        entry = place.nested and new.text == "None" and len(place.path) > 2 and place.path[-1] == 1
-        return (new, FAR_FETCHED) if entry else (self._inputs.value(hint), FITS)
+        oddness = self.oddness(place, new)
+        return (self._inputs.value(hint), FITS) if oddness is None else (new, oddness)
 
     def _near(self, place: Place) -> Term:
         term, pick = place.term, self._chance.choice
@@ -172,6 +192,8 @@ class Variations:
         if not parameters:
             return self._inputs.call(term.text) if term.text in self._api.entries else term
         parameter = self._chance.choice(parameters)
+        if parameter.name.startswith("_") and not parameter.required:
+            return term
         value = self._inputs.argument(term.text, parameter)
         placed = len(term.parts) - len(named)
         is_next = parameter.by_position and parameters.index(parameter) == placed
@@ -195,11 +217,5 @@ class Variations:
         elif roll < 0.45:
             steps[at:at] = [pick(steps)] * pick((1, 1, 2, 3, 5))
         elif methods := self._api.methods.get(owner):
-            step = self._inputs.call(pick(methods))
-            # Often about the same thing as an earlier step: `get` what was `put`.
-            earlier = pick(steps).parts[:1]
-            if roll < 0.75 and earlier and step.parts and kind_of(earlier[0]) != Form.KEYWORD:
-                same = kind_of(earlier[0]) == kind_of(step.parts[0])
-                step = step.replaced((0,), earlier[0]) if same else step
-            steps.insert(pick((at, len(steps))), step)
+            steps.insert(pick((at, len(steps))), self._inputs.step(pick(methods), steps))
         return case.holding((subject, *steps[-12:]))

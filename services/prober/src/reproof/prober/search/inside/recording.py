@@ -20,7 +20,7 @@ from typing import IO, Any
 import pytest
 
 from .spelling import Speller
-from .survey import Public, public_modules, public_things
+from .survey import Public, own_modules, public_modules, public_things
 
 _CALLS_A_TEST = 12
 """For each function."""
@@ -30,28 +30,32 @@ _STEPS = 5
 _TEST_SECONDS = 1.5
 
 
-def record(jobs: list[list[str]], modules: list[str], answers: Path, seconds: float) -> None:
+def record(jobs: list[list[str]], answers: Path, deadline: float) -> None:
     options, documents, tests = jobs
-    started = monotonic()
+    doctests_end = monotonic() + (deadline - monotonic()) / 3
     with answers.open("w", buffering=1) as file:
         recorder = Recorder(file)
-        for test in _doctests(modules, documents):
-            if monotonic() < started + seconds / 3:
+        for test in _doctests(documents):
+            if monotonic() < doctests_end:
                 with suppress(BaseException), recorder.listening():
                     doctest.DocTestRunner(verbose=False).run(test, out=len)
         for number, path in enumerate(tests):
-            # The nearest come first, and each may take half of what is left.
-            left = started + seconds - monotonic()
-            recorder.deadline = monotonic() + left / min(2, len(tests) - number)
+            # The nearest come first, and each may take a third of what is left.
+            left = deadline - monotonic()
+            recorder.deadline = monotonic() + left / min(3, len(tests) - number)
             if left > 0:
                 with suppress(BaseException):
                     pytest.main([*options, f"./{path}"], [recorder])
 
 
-def _doctests(modules: list[str], documents: list[str]) -> Iterator[doctest.DocTest]:
-    for name in modules:
+def _doctests(documents: list[str]) -> Iterator[doctest.DocTest]:
+    for name in own_modules():
         with suppress(Exception):  # a malformed example
-            yield from doctest.DocTestFinder().find(sys.modules[name])
+            if ">>>" in inspect.getsource(sys.modules[name]):
+                top = name.partition(".")[0]
+                yield from doctest.DocTestFinder().find(
+                    sys.modules[name], extraglobs={top: sys.modules[top], **vars(sys.modules[name])}
+                )
     for name in documents:
         with suppress(Exception):
             text = Path(name).read_text("utf-8").replace("```", "\n")

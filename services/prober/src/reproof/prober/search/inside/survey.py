@@ -40,11 +40,14 @@ def is_own(thing: Any) -> bool:
     return bool(_module_file(sys.modules.get(getattr(thing, "__module__", None) or "")))
 
 
-def public_modules() -> list[str]:
+def own_modules() -> list[str]:
     """Those that are loaded, outermost first."""
     names = [name for name, module in list(sys.modules.items()) if _module_file(module)]
-    shown = [name for name in names if "._" not in f".{name}"]
-    return sorted(shown, key=lambda name: (name.count("."), name))
+    return sorted(names, key=lambda name: (name.count("."), name))
+
+
+def public_modules() -> list[str]:
+    return [name for name in own_modules() if "._" not in f".{name}"]
 
 
 def public_things(name: str) -> Iterator[Public]:

@@ -1,0 +1,29 @@
+"""Real regressions between published releases, found with no hint."""
+
+import re
+
+import pytest
+
+from tests.support.releases import source_release
+
+slow = pytest.mark.exhaustive
+# For each regression, a pattern for the message that tells of it.
+PAIRS = [
+    pytest.param("humanize", "4.11.0", "4.12.0", [r"'-?\d+ Bytes'.*'-?\d+\.\d+ Bytes'"]),
+    pytest.param("tabulate", "0.8.10", "0.9.0", [r"'bool' object has no attribute"], marks=slow),
+    pytest.param(
+        *("packaging", "21.3", "22.0"),
+        [r"'extra': None.* raises TypeError", r"Requirement\('.*@.*\s'\).*after URL"],
+        marks=slow,
+    ),
+    pytest.param("markupsafe", "2.1.3", "2.1.4", [r"striptags\(\)"], marks=slow),
+]
+
+
+@pytest.mark.parametrize(("package", "good", "bad", "patterns"), PAIRS, ids=lambda p: str(p)[:12])
+def test_a_known_regression_is_found(searcher, package, good, bad, patterns):
+    releases = (source_release(package, version) for version in (good, bad))
+    found = searcher(*releases, seconds=20 if package == "humanize" else 60)
+    messages = [difference.message for difference in found.differences]
+    for pattern in patterns:
+        assert any(re.search(pattern, message) for message in messages), (pattern, messages)
