@@ -26,6 +26,7 @@ if [ "$1" = test ]; then
     need docker-registry docker-registry
     need ip iproute2
     need mmdebstrap mmdebstrap
+    need pdflatex texlive-latex-recommended
     need redis-server redis-server
     need skopeo skopeo
     ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || need initdb postgresql

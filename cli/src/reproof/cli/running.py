@@ -41,7 +41,7 @@ def submit(
     env = _variables(options.env or [])
     common = {
         "title": printable(title)[:200],
-        "image": _image(options.image),
+        "image": absolute_image(options.image),
         "setup": options.setup or (),
         "env": store_env(env, client) if env else None,
         "jobs": options.jobs,
@@ -106,7 +106,7 @@ def _variables(assignments: list[str]) -> dict[str, str]:
     return variables
 
 
-def _image(reference: str | None) -> str | None:
+def absolute_image(reference: str | None) -> str | None:
     """A worker has another working directory, so a folder is named in full."""
     if reference and reference.startswith("dir:") and reference != "dir:":
         return f"dir:{Path(reference.removeprefix('dir:')).expanduser().absolute()}"

@@ -1,11 +1,12 @@
 """Content-addressed storage for everything too large, binary or private to sit in an event."""
 
+import copy
 import hashlib
 import io
 import os
 import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import IO, Protocol, Self
 from urllib.parse import unquote, urlsplit
@@ -62,6 +63,7 @@ class Blobs:
 
     def __init__(self, root: Path) -> None:
         self.root = root
+        self._erased: Collection[str] = ()
 
     @classmethod
     def from_settings(cls, settings: Settings) -> Self:
@@ -85,6 +87,8 @@ class Blobs:
 
     def open(self, blob: Blob) -> IO[bytes]:
         """The content, checked against its address so that no verdict rests on an altered file."""
+        if blob in self._erased:
+            raise NotFoundError(f"blob {blob} was erased")
         try:
             file = self.path(blob).open("rb")
         except FileNotFoundError:
@@ -102,10 +106,24 @@ class Blobs:
             return file.read()
 
     def text(self, blob: Blob) -> str:
-        return self.get(blob).decode(errors="replace")
+        return "[erased]" if blob in self._erased else self.get(blob).decode(errors="replace")
+
+    def hiding(self, erased: Collection[str]) -> Self:
+        """The store as a job sees it that has recorded these erasures."""
+        view = copy.copy(self)
+        view._erased = {*self._erased, *erased}
+        return view
+
+    def delete(self, blob: Blob) -> None:
+        if blob in self:
+            self.path(blob).unlink()
+            _sync(self.path(blob).parent)
 
     def __contains__(self, blob: Blob) -> bool:
         return self.path(blob).is_file()
+
+    def __iter__(self) -> Iterator[Blob]:
+        return (Blob(f"sha256:{path.name}") for path in self.root.glob(f"??/{'[0-9a-f]' * 64}"))
 
     def path(self, blob: Blob) -> Path:
         digest = blob.removeprefix("sha256:")

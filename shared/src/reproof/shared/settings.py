@@ -34,6 +34,8 @@ class Settings(BaseSettings):
     blob_url: str | None = None
     gateway_url: str | None = None
     token: SecretStr | None = None
+    signing_key_file: Path | None = None
+    heads_file: Path | None = None
     lease_seconds: float = Field(30, ge=1)
     tasks_per_job: int = Field(16, ge=1)
 
@@ -87,6 +89,10 @@ class Settings(BaseSettings):
         if not all(name and pair.count("/") == 1 for name, _, pair in entries):
             raise ValueError("write MODEL=INPUT/OUTPUT, in dollars a million tokens")
         return {name.strip(): pair.split("/") for name, _, pair in entries}
+
+    @property
+    def signing_key_path(self) -> Path:
+        return self.signing_key_file or self.home / "signing-key.pem"
 
     @property
     def cache(self) -> Path:

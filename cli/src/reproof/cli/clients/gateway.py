@@ -51,8 +51,8 @@ class GatewayClient:
         accepted = self._call("POST", "jobs", json=request.model_dump(mode="json"), headers=once)
         return str(accepted["job_id"])
 
-    def report(self, job_id: str) -> Report:
-        document = self._call("GET", _job(job_id))
+    def report(self, job_id: str, at: int | None = None) -> Report:
+        document = self._call("GET", _job(job_id), params={} if at is None else {"at": at})
         _, kind = find_kind(self._lanes, document["kind"])
         report: Report = kind.report.model_validate(document, extra="ignore")
         return report

@@ -7,6 +7,7 @@ from typing import IO
 
 from reproof.shared.blobs import Blob
 from reproof.shared.jobs.board import Board
+from reproof.shared.jobs.events import RerunRequested
 from reproof.shared.jobs.queues import dispatching
 from reproof.shared.jobs.requests import Request
 from reproof.shared.sandbox.choice import choose_backend
@@ -18,15 +19,20 @@ class LocalClient(Board):
     def put(self, content: bytes | IO[bytes]) -> Blob:
         return self.blobs.put(content)
 
-    def submit(self, request: Request, idempotency_key: str | None = None) -> str:
+    def submit(
+        self,
+        request: Request,
+        idempotency_key: str | None = None,
+        rerun: RerunRequested | None = None,
+    ) -> str:
         if request.uses_sandbox and not self.settings.broker_url:
             # Better one message now than a job that must fail.
             choose_backend(self.settings)
-            if request.uses_model and request.model:
+            if request.uses_model and request.model and rerun is None:
                 from reproof.shared.model.client import api_key
 
                 api_key()
-        return super().submit(request, idempotency_key)
+        return super().submit(request, idempotency_key, rerun)
 
     def attending(self, job_id: str) -> AbstractContextManager[None]:
         return dispatching(self, self.settings, only_job=job_id)

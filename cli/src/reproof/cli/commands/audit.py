@@ -1,5 +1,7 @@
+import sys
 from json import dumps
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -7,28 +9,36 @@ from reproof.cli import options
 from reproof.shared.errors import InputError, ReproofError
 
 if TYPE_CHECKING:
+    from reproof.cli.clients.local import LocalClient
     from reproof.shared.log.database import Database
     from reproof.shared.settings import Settings
 
-commands = typer.Typer(
-    help="Check the log, and rebuild what derives from it.", no_args_is_help=True
-)
+commands = typer.Typer(help="Check the log, and let an outsider check a job.", no_args_is_help=True)
+
+Key = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="The public key that must be the signer's.")
+]
 
 
 @commands.command()
-def verify(json: options.Json = False) -> None:
-    """Check every event against both hash chains, and every blob against its hash."""
-    from reproof.cli.verification import show_verification
-    from reproof.shared.blobs import Blobs
-    from reproof.shared.log import verification
+def verify(
+    bundle: Annotated[Path | None, typer.Argument(help="Without one, the whole log.")] = None,
+    key: Key = None,
+    heads: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Signed heads that the log must still hold.")
+    ] = None,
+    json: options.Json = False,
+) -> None:
+    """Check a bundle, or every event and blob of the log, against hashes and signatures."""
+    from reproof.cli.audit import verification
 
-    settings, database = _open()
-    result = verification.verify(database, Blobs.from_settings(settings))
-    if json:
-        print(result.model_dump_json(indent=2))
+    if bundle and heads:
+        raise InputError("--heads is for the log, and a bundle is checked without it")
+    if bundle:
+        ok = verification.verify_bundle(bundle, key, json)
     else:
-        show_verification(result)
-    raise typer.Exit(0 if result.ok else 1)
+        ok = verification.verify_log(*_open(), heads, key, json)
+    raise typer.Exit(0 if ok else 1)
 
 
 @commands.command()
@@ -44,9 +54,100 @@ def rebuild(json: options.Json = False) -> None:
     print(dumps({"jobs": count}) if json else f"Rebuilt the projections. Jobs: {count}.")
 
 
-def _open() -> tuple["Settings", "Database"]:
-    from reproof.shared.log.database import Database
-    from reproof.shared.log.migrations import ensure_schema
+@commands.command()
+def export(
+    job_id: options.JobId,
+    file: Annotated[Path, typer.Argument(help="The bundle to write.")],
+    json: options.Json = False,
+) -> None:
+    """Write one job as a signed bundle, and list the private content that it includes."""
+    from reproof.cli.audit.documents import exported, show
+    from reproof.shared.audit.export import export
+
+    _open()
+    result = export(_board(), job_id, file)
+    show(result, exported(result), json)
+
+
+@commands.command()
+def rerun(
+    source: Annotated[str, typer.Argument(metavar="JOB_OR_BUNDLE")],
+    key: Key = None,
+    image: options.Image = None,
+    json: options.Json = False,
+) -> None:
+    """Execute a job again from its recorded inputs and model replies, and compare the verdicts."""
+    from reproof.cli.audit.documents import compared, show
+    from reproof.cli.audit.rerunning import run_again
+
+    comparison = run_again(_board(), source, key, image)
+    show(comparison, compared(comparison), json)
+    raise typer.Exit(0 if comparison.ok else 1)
+
+
+@commands.command()
+def key() -> None:
+    """Print the public key with which bundles and heads are checked."""
+    from reproof.shared.audit.signing import SigningKey
+
+    print(SigningKey(_settings()).public.pem, end="")
+
+
+@commands.command()
+def head(
+    file: Annotated[Path | None, typer.Argument(help="Default: REPROOF_HEADS_FILE.")] = None,
+    json: options.Json = False,
+) -> None:
+    """Sign where the log ends now, and add that to a file to keep outside the database."""
+    from reproof.shared.audit.heads import sign_head
+    from reproof.shared.audit.signing import SigningKey
+
+    settings, database = _open()
+    if (file := file or settings.heads_file) is None:
+        raise InputError("name the file of signed heads, or set REPROOF_HEADS_FILE")
+    signed = sign_head(database, SigningKey(settings), file)
+    print(signed.model_dump_json() if json else f"Signed the log up to event {signed.position}.")
+
+
+@commands.command()
+def find(json: options.Json = False) -> None:
+    """List the blobs and events that hold a secret, which is read from standard input."""
+    from getpass import getpass
+
+    from reproof.cli import terminal
+    from reproof.cli.audit.documents import leaked
+    from reproof.shared.audit import leaks
+    from reproof.shared.blobs import Blobs
+    from reproof.shared.text import decode
+
+    settings, database = _open()
+    typed = sys.stdin.isatty()
+    secret = getpass("Secret: ") if typed else decode(sys.stdin.buffer.read(1 << 16), "the secret")
+    found = list(leaks.find(database, Blobs.from_settings(settings), secret.strip()))
+    if json:
+        print(dumps({"leaks": [leak.model_dump() for leak in found]}, indent=2))
+    else:
+        terminal.show(leaked(found))
+
+
+@commands.command()
+def erase(
+    blob: Annotated[str, typer.Argument(help="Its address, as `audit find` gives it.")],
+    reason: Annotated[str, typer.Option(metavar="TEXT", help="Recorded for good.")] = "",
+    json: options.Json = False,
+) -> None:
+    """Delete a blob for good, and record that in each job that names it."""
+    from reproof.shared.audit import leaks
+    from reproof.shared.blobs import Blob
+
+    _open()
+    board, address = _board(), Blob(f"sha256:{blob.strip().lower().removeprefix('sha256:')}")
+    jobs = leaks.erase(board.log, board.blobs, address, reason)
+    said = f"Erased {address}. Jobs that record it: {', '.join(jobs) or 'none'}."
+    print(dumps({"blob": address, "jobs": jobs}) if json else said)
+
+
+def _settings() -> "Settings":
     from reproof.shared.settings import load_settings
 
     settings = load_settings()
@@ -55,6 +156,22 @@ def _open() -> tuple["Settings", "Database"]:
             "an audit reads the database and the blobs itself, and does not take a gateway's word;"
             " run it with the gateway's settings and without REPROOF_GATEWAY_URL"
         )
+    return settings
+
+
+def _board() -> "LocalClient":
+    from reproof.cli.clients.local import LocalClient
+    from reproof.cli.lanes import LANES
+
+    return LocalClient(_settings(), LANES)
+
+
+def _open() -> tuple["Settings", "Database"]:
+    """A log that exists, though its projections may not."""
+    from reproof.shared.log.database import Database
+    from reproof.shared.log.migrations import ensure_schema
+
+    settings = _settings()
     database = Database.from_settings(settings)
     if database.file and not database.file.exists():
         raise ReproofError(f"there is no log at {database}")

@@ -14,12 +14,12 @@ def demo(image: options.Image = None, json: options.Json = False) -> None:
     from tempfile import TemporaryDirectory
 
     from reproof.cli import terminal
+    from reproof.cli.audit.documents import log_verified
     from reproof.cli.clients.local import LocalClient
     from reproof.cli.demo.claims import claims
     from reproof.cli.lanes import LANES
     from reproof.cli.output import describe
     from reproof.cli.running import submit, wait
-    from reproof.cli.verification import show_verification
     from reproof.shared.document import Heading
     from reproof.shared.jobs.events import Status
     from reproof.shared.log.verification import verify
@@ -51,5 +51,5 @@ def demo(image: options.Image = None, json: options.Json = False) -> None:
         print(dumps({"reports": documents, "verification": verification.model_dump()}, indent=2))
     else:
         heading(f"The log at {client.log.database}")
-        show_verification(verification)
+        terminal.show(log_verified(verification))
     raise typer.Exit(0 if verification.ok and all(report.passed for report in reports) else 1)

@@ -54,6 +54,10 @@ def report(
     wait: Annotated[
         bool, typer.Option("--wait", help="Wait for the job's end, and exit as its command would.")
     ] = False,
+    at: Annotated[
+        int | None,
+        typer.Option(metavar="POSITION", min=1, max=2**53, help="As it stood at this event."),
+    ] = None,
     out: options.Out = None,
     json: options.Json = False,
 ) -> None:
@@ -62,11 +66,13 @@ def report(
     from reproof.cli.output import prepare_folder, show_report
     from reproof.cli.running import conclude
 
+    if wait and at:
+        raise InputError("--at shows the past, and --wait waits for the end; give one of them")
     prepare_folder(out)
     if wait:
         conclude(connect(), job_id, options.JobOptions(out=out, json=json), owner=False)
     else:
-        show_report(connect().report(job_id), json, out)
+        show_report(connect().report(job_id, at), json, out)
 
 
 @commands.command()
@@ -83,7 +89,7 @@ def events(job_id: options.JobId, json: options.Json = False) -> None:
                 print(dumps(event))
             else:
                 data = " ".join(f"{key}={_brief(value)}" for key, value in event["data"].items())
-                line = f"{event['version']:>4}  {event['at'][11:23]}  {event['type']:<21} {data}"
+                line = f"{event['position']:>6}  {event['at'][11:23]}  {event['type']:<21} {data}"
                 print(printable(line).rstrip())
         page = client.events(job_id, page.after)
 

@@ -4,11 +4,13 @@ import logging
 import secrets
 import signal
 import socket
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 
 import uvicorn
 
 from reproof.gateway.app import create_app
+from reproof.shared.audit.heads import signing_heads
+from reproof.shared.audit.signing import SigningKey
 from reproof.shared.errors import ReproofError
 from reproof.shared.jobs.board import Board
 from reproof.shared.jobs.queues import dispatching
@@ -30,7 +32,7 @@ def serve(board: Board, settings: Settings, host: str, port: int) -> None:
 
     # Uvicorn raises the signal again once it has stopped; the running tasks must outlast that.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with listener, dispatching(board, settings), suppress(KeyboardInterrupt):
+    with listener, _signing(board), dispatching(board, settings), suppress(KeyboardInterrupt):
         address = f"[{host}]" if ipv6 else host
         print(f"REPROOF_GATEWAY_URL=http://{address}:{listener.getsockname()[1]}", flush=True)
         if settings.token is None:
@@ -40,3 +42,9 @@ def serve(board: Board, settings: Settings, host: str, port: int) -> None:
             "jobs run %s", "on Celery workers" if settings.broker_url else "in this process"
         )
         server.run([listener])
+
+
+def _signing(board: Board) -> AbstractContextManager[None]:
+    if (file := board.settings.heads_file) is None:
+        return nullcontext()
+    return signing_heads(board.log.database, SigningKey(board.settings), file)

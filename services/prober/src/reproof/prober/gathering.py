@@ -33,11 +33,18 @@ def gather(rig: Rig) -> list[FindingsGathered]:
     }
     for gatherer, (is_wanted, run) in wanted.items():
         if is_wanted and gatherer not in done:
-            done[gatherer] = run()
+            done[gatherer] = _recorded(rig, gatherer) or run()
             task.record(done[gatherer])
     if not request.search and not request.tests and Gatherer.SEARCH not in done:
         task.record(_unsearched(rig, "The search is off."))
     return list(done.values())
+
+
+def _recorded(rig: Rig, gatherer: Gatherer) -> FindingsGathered | None:
+    """A rerun tries the same findings, since a search on a clock would not give them again."""
+    original = rig.task.original
+    events = original.events(FindingsGathered) if original else []
+    return next((event for event in reversed(events) if event.gatherer is gatherer), None)
 
 
 def _search(rig: Rig) -> FindingsGathered:

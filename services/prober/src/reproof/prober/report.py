@@ -89,6 +89,10 @@ class ProbeReport(Report):
     notes: tuple[str, ...]
 
     @property
+    def verdicts(self) -> dict[str, str]:
+        return {f"{row.id} at {row.place}": row.verdict for row in self.findings}
+
+    @property
     def reproduced(self) -> list[FindingRow]:
         """Those that the author may not have meant come first."""
         rows = (row for row in self.findings if row.verdict is Verdict.REPRODUCED)

@@ -5,28 +5,35 @@ import re
 import secrets
 from collections.abc import Mapping, Sequence
 from datetime import datetime
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import IO, Any
 
-from pydantic import ValidationError
 from sqlalchemy import Connection, func, inspect, select
 
 from reproof.shared.blobs import Blob, Blobs, blobs_in
 from reproof.shared.errors import ConflictError, InputError, NotFoundError, ReproofError
-from reproof.shared.jobs import reports
-from reproof.shared.jobs.events import JobEnded, JobResumed, JobSubmitted, Status, TaskQueued
+from reproof.shared.jobs.events import (
+    JobEnded,
+    JobResumed,
+    JobSubmitted,
+    RerunRequested,
+    Status,
+    TaskQueued,
+)
 from reproof.shared.jobs.lane import Kind, Lane, find_kind
+from reproof.shared.jobs.projection import project_report, read_request
 from reproof.shared.jobs.reports import Report
 from reproof.shared.jobs.requests import MAX_BUDGET_USD, Request, load_env
 from reproof.shared.jobs.tables import jobs, project, tasks
 from reproof.shared.log.database import Database
-from reproof.shared.log.events import Event
+from reproof.shared.log.events import BlobErased, Event
 from reproof.shared.log.migrations import ensure_schema
+from reproof.shared.log.record import Record
 from reproof.shared.log.store import Log
 from reproof.shared.log.tables import events, metadata
 from reproof.shared.model.prices import Price
 from reproof.shared.settings import Settings
-from reproof.shared.values import Value, explain
+from reproof.shared.values import Value
 
 
 class JobSummary(Value):
@@ -65,13 +72,19 @@ class Board:
         # A download of all of a job's files would otherwise fold its events once for each.
         self._artifacts = lru_cache(maxsize=8)(self._list_artifacts)
 
-    def submit(self, request: Request, idempotency_key: str | None = None) -> str:
+    def submit(
+        self,
+        request: Request,
+        idempotency_key: str | None = None,
+        rerun: RerunRequested | None = None,
+    ) -> str:
         """Commit the job and return its id. No broker is involved, so none has to be up."""
         lane, kind = find_kind(self.lanes, request.kind)
-        if request.uses_model and (model := request.model or self.settings.model):
-            Price(model, self.settings.model_prices)  # refuses a model with no known price
-            request = request.model_copy(update={"model": model})
-        kind.admit(request, self.settings, self.serves_others)
+        if rerun is None:  # which calls no model and fetches nothing
+            if request.uses_model and (model := request.model or self.settings.model):
+                Price(model, self.settings.model_prices)  # refuses a model with no known price
+                request = request.model_copy(update={"model": model})
+            kind.admit(request, self.settings, self.serves_others)
         inputs = sorted(set(blobs_in(request)))
         for blob in inputs:
             if blob not in self.blobs:
@@ -97,30 +110,27 @@ class Board:
             if earlier is None:
                 job_id = secrets.token_hex(8)
                 rest: Sequence[Event] = queued or [JobEnded(status=Status.COMPLETED)]
-                transaction.append(job_id, submitted, *rest)
+                transaction.append(job_id, submitted, *filter(None, [rerun]), *rest)
                 return job_id
         if self.request(earlier)[1] != request:
             raise ConflictError(f"this idempotency key belongs to job {earlier}, a different one")
         return str(earlier)
 
     def request(self, job_id: str) -> tuple[Kind[Any, Any], Request]:
-        found = self.log.read(job_id, [JobSubmitted]) if _is_id(job_id) else []
-        if not found:
-            raise _unknown(job_id)
-        _, submitted = found[0]
-        _, kind = find_kind(self.lanes, submitted.kind)
-        try:
-            return kind, kind.request.model_validate(submitted.request)
-        except ValidationError as error:
-            problem = f"job {job_id} has a request that this release cannot read"
-            raise ReproofError(f"{problem} ({explain(error)})") from None
+        self.status(job_id)
+        return read_request(job_id, partial(self.log.read, job_id), self.lanes)
 
-    def report(self, job_id: str) -> Report:
-        kind, request = self.request(job_id)
-        history = self.log.read(job_id, [*reports.FOLDED, *kind.events])
-        own = [event for _, event in history if isinstance(event, kind.events)]
-        report: Report = kind.project(reports.fold(job_id, history), request, own, self.blobs)
-        return report
+    def report(self, job_id: str, at: int | None = None) -> Report:
+        """As it stands, or as it stood once the log had reached that position."""
+        self.status(job_id)
+        read = partial(self.log.read, job_id, until=at)
+        erased = [event.blob for _, event in self.log.read(job_id, [BlobErased])] if at else []
+        return project_report(job_id, read, self.lanes, self.blobs.hiding(erased))
+
+    def original(self, job_id: str) -> Record | None:
+        """The record of the job that this one runs again."""
+        reruns = self.log.read(job_id, [RerunRequested])
+        return Record(self.blobs.get(reruns[0][1].events)) if reruns else None
 
     def artifact(self, job_id: str, path: str) -> IO[bytes]:
         """One of the files that the job's report names."""

@@ -44,6 +44,16 @@ class JobSuperseded(Event):
     """The job that took its place, if one is known."""
 
 
+class RerunRequested(Event):
+    """The job takes what came from outside, such as model replies, from another's record."""
+
+    of: str
+    events: Blob
+    """That job's events, a body a line."""
+    blobs: tuple[Blob, ...]
+    """All that those name."""
+
+
 class JobEnded(Event):
     status: Status
 
@@ -154,3 +164,5 @@ class ModelCallSettled(Event):
     reply: Blob | None = None
     usage: Usage | None = None
     error: str | None = None
+    too_long: bool = False
+    """The error was that the prompt does not fit the model."""

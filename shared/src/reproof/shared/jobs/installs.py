@@ -55,8 +55,7 @@ def install(task: Task[RequestT], base: Environment, plan: Install, phase: str) 
         return base
     sandboxes = task.sandboxes
     recipe = _hash([base.recipe, asdict(plan), sandboxes.env])
-    earlier = [e.packages for e in task.history(EnvironmentInstalled) if e.recipe == recipe]
-    pinned = task.blobs.text(earlier[0]) if earlier else None
+    pinned = _recorded_packages(task, recipe, phase)
 
     folder = sandboxes.settings.cache / "installs" / sandboxes.backend.name
     folder.mkdir(parents=True, exist_ok=True)
@@ -89,6 +88,14 @@ def install(task: Task[RequestT], base: Environment, plan: Install, phase: str) 
     versions = {**base.versions, **_versions(packages)}
     modules = {line[4:] for line in packages.splitlines() if line.startswith("npm ")}
     return Environment(snapshot, _hash([recipe, packages]), versions, base.modules | modules)
+
+
+def _recorded_packages(task: Task[RequestT], recipe: str, phase: str) -> str | None:
+    """A rerun on another image has another recipe, and then goes by the task and the phase."""
+    original = task.original.events(EnvironmentInstalled) if task.original else []
+    same = [e for e in (*task.history(EnvironmentInstalled), *original) if e.recipe == recipe]
+    same = same or [e for e in reversed(original) if (e.task, e.phase) == (task.key, phase)]
+    return task.blobs.text(same[0].packages) if same else None
 
 
 def _build(

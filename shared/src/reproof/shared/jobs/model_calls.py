@@ -21,6 +21,7 @@ from reproof.shared.jobs.leases import Lease, StaleAttemptError
 from reproof.shared.jobs.tables import model_calls
 from reproof.shared.log.database import DatabaseError
 from reproof.shared.log.events import canonical
+from reproof.shared.log.record import Record
 from reproof.shared.model.messages import (
     ContextFullError,
     ModelError,
@@ -51,12 +52,20 @@ class Cap:
 class ModelCalls:
     """Safe to use from several threads, if each keeps to phases of its own."""
 
-    def __init__(self, lease: Lease, name: str | None, blobs: Blobs, settings: Settings) -> None:
+    def __init__(
+        self,
+        lease: Lease,
+        name: str | None,
+        blobs: Blobs,
+        settings: Settings,
+        original: Record | None = None,
+    ) -> None:
         self.name = name
         """The request's model. With None, the lane must do without."""
         self._lease = lease
         self._blobs = blobs
         self._settings = settings
+        self._original = original
         self._ordinals: Counter[str] = Counter()
         self._last: dict[str, Exchange] = {}
 
@@ -68,6 +77,8 @@ class ModelCalls:
         `model` takes the place of the request's. Raises `ModelError` or `BudgetExceededError`.
         """
         self._ordinals[phase] += 1
+        if self._original is not None:
+            return self._replayed(self._original, phase)
         reply = self._recorded(phase, self._ordinals[phase])
         reply = reply or self._fresh(phase, prompt, model or self.name, cap)
         self._last[phase] = Exchange(replace(prompt, messages=tuple(prompt.messages)), reply.usage)
@@ -80,9 +91,27 @@ class ModelCalls:
         # A frozen attempt may settle after its successor, which went on from its own reply.
         with self._lease.log.database.reading() as connection:
             address = connection.scalar(query.order_by(model_calls.c.attempt.desc()).limit(1))
-        if address is None:
-            return None
-        stored = json.loads(self._blobs.get(Blob(address)))
+        return self._reply(Blob(address)) if address else None
+
+    def _replayed(self, original: Record, phase: str) -> Reply:
+        """What the recorded job got. Where it made no call, a cap had stopped it."""
+        key = self._lease.id.task, phase, self._ordinals[phase]
+        settled = {event.call: event for event in original.events(ModelCallSettled)}
+        calls = (
+            e for e in original.events(ModelCallReserved) if (e.task, e.phase, e.ordinal) == key
+        )
+        ends = [settled[event.call] for event in calls if event.call in settled]
+        if replies := [end.reply for end in ends if end.reply]:
+            return self._reply(replies[-1])
+        if ends:
+            failure = ContextFullError if ends[-1].too_long else ModelError
+            raise failure(f"the recorded call failed: {ends[-1].error}")
+        raise budget.BudgetExceededError(
+            "the recorded job made no such call, and a rerun makes none"
+        )
+
+    def _reply(self, address: Blob) -> Reply:
+        stored = json.loads(self._blobs.get(address))
         usage = Usage.model_validate(stored["usage"]) if stored["usage"] else None
         return Reply(stored["content"], stored["stop_reason"], usage)
 
@@ -157,7 +186,12 @@ class ModelCalls:
             except client.CallError as error:
                 cost = reservation.micro_usd if error.billed else 0
                 self._settle(
-                    ModelCallSettled(call=reservation.call, micro_usd=cost, error=str(error))
+                    ModelCallSettled(
+                        call=reservation.call,
+                        micro_usd=cost,
+                        error=str(error),
+                        too_long=error.too_long,
+                    )
                 )
                 raise
             usage = reply.usage

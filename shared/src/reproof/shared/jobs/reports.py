@@ -10,11 +10,12 @@ from reproof.shared.jobs.events import (
     JobSubmitted,
     ModelCallReserved,
     ModelCallSettled,
+    RerunRequested,
     Status,
     TaskClaimed,
     TaskFailed,
 )
-from reproof.shared.log.events import Event
+from reproof.shared.log.events import BlobErased, Event
 from reproof.shared.model.prices import MICRO
 from reproof.shared.sandbox.interface import Enforced, Limits
 from reproof.shared.values import Value
@@ -28,6 +29,8 @@ FOLDED: tuple[type[Event], ...] = (
     TaskClaimed,
     TaskFailed,
     ImageResolved,
+    RerunRequested,
+    BlobErased,
 )
 
 
@@ -69,6 +72,13 @@ class Report(Value):
     ended_at: datetime | None
     failures: tuple[Failure, ...]
     sandboxes: tuple[SandboxUsed, ...]
+    rerun_of: str | None
+    erased: tuple[str, ...]
+
+    @property
+    def verdicts(self) -> dict[str, str]:
+        """What the job decided, under names that a rerun of it would give too."""
+        return {}
 
     @property
     def passed(self) -> bool:
@@ -108,6 +118,8 @@ def fold(job_id: str, history: Sequence[tuple[datetime, Event]]) -> Report:
         ended_at=ended_at,
         failures=tuple(failures),
         sandboxes=tuple(sandboxes),
+        rerun_of=next((e.of for _, e in history if isinstance(e, RerunRequested)), None),
+        erased=tuple({e.blob: None for _, e in history if isinstance(e, BlobErased)}),
     )
 
 

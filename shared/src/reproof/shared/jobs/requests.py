@@ -10,6 +10,7 @@ from pydantic import AfterValidator, Field
 from reproof.shared.blobs import Blob, Blobs, Uploader
 from reproof.shared.errors import InputError
 from reproof.shared.log.events import canonical
+from reproof.shared.log.record import Record
 from reproof.shared.text import parse_json
 from reproof.shared.values import Value
 
@@ -64,6 +65,10 @@ class Request(Value):
     def uses_model(self) -> bool:
         """Whether the job would call a model, if one is named."""
         return False
+
+    def again(self, record: Record) -> "Request":
+        """The request that does the recorded job's work once more, and acts on nothing outside."""
+        return self
 
 
 def store_env(variables: Mapping[str, str], uploader: Uploader) -> Blob:

@@ -10,6 +10,7 @@ from reproof.shared.jobs.model_calls import ModelCalls
 from reproof.shared.jobs.requests import Request
 from reproof.shared.jobs.sandboxes import Sandboxes
 from reproof.shared.log.events import Event, EventT
+from reproof.shared.log.record import Record
 from reproof.shared.text import printable
 
 RequestT = TypeVar("RequestT", bound=Request)
@@ -24,6 +25,8 @@ class Task(Generic[RequestT]):
     sandboxes: Sandboxes
     model: ModelCalls
     lease: Lease
+    original: Record | None = None
+    """In a rerun, the recorded job. What it got from outside is taken from here."""
 
     @property
     def key(self) -> str:

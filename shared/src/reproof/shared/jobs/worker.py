@@ -44,6 +44,7 @@ class Worker:
         self._release = version("reproof")
         # A corpus has thousands of tasks, and one request that names them all.
         self._request = lru_cache(maxsize=4)(board.request)
+        self._original = lru_cache(maxsize=4)(board.original)
         self._lock = threading.Lock()
         self._choices: dict[bool, Choice] = {}
         self._swept_at: dict[bool, float] = {}
@@ -75,12 +76,15 @@ class Worker:
         blobs = self.board.blobs
         try:
             kind, request = self._request(lease.id.job_id)
+            original = self._original(lease.id.job_id)
             choose = partial(self.choose_sandbox, request.is_untrusted)
             sandboxes = Sandboxes(lease, request, blobs, self.settings, choose)
-            model = ModelCalls(lease, request.model, blobs, self.settings)
+            model = ModelCalls(lease, request.model, blobs, self.settings, original)
             with _heartbeat(lease, on_loss=sandboxes.abort):
                 try:
-                    results = list(kind.run(Task(request, blobs, sandboxes, model, lease)))
+                    results = list(
+                        kind.run(Task(request, blobs, sandboxes, model, lease, original))
+                    )
                 finally:
                     sandboxes.close()
             lease.complete(results)

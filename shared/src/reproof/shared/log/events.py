@@ -26,6 +26,14 @@ class Event(Value):
         raise NotImplementedError(f"{cls.__name__} has no step from version {schema_version}")
 
 
+class BlobErased(Event):
+    """The blob was deleted on purpose. Each job that names it has this event."""
+
+    blob: str
+    """Not a `Blob`, since the event does not need it to exist."""
+    reason: str
+
+
 EventT = TypeVar("EventT", bound=Event)
 
 

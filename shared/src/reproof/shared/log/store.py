@@ -82,14 +82,16 @@ class Log:
             rows = connection.execute(query.order_by(events.c.version).limit(limit))
             return [Entry(*row) for row in rows]
 
-    def read(self, job_id: str, types: Collection[type[EventT]]) -> list[tuple[datetime, EventT]]:
-        """One job's events of the given types, in order, as of one moment."""
+    def read(
+        self, job_id: str, types: Collection[type[EventT]], until: int | None = None
+    ) -> list[tuple[datetime, EventT]]:
+        """One job's events of the given types, in order, as of now or of a position."""
         names = {event_type.__name__: event_type for event_type in types}
         query = select(events).where(events.c.job_id == job_id, events.c.type.in_(names))
         with self.database.reading() as connection:
             # Sorted here, because ORDER BY would tempt SQLite to walk the whole stream.
             rows = sorted(connection.execute(query), key=lambda row: row.position)
-        return [Entry(*row).decode(names) for row in rows]
+        return [Entry(*r).decode(names) for r in rows if until is None or r.position <= until]
 
 
 def scan(connection: Connection, *conditions: ColumnElement[bool]) -> Iterator[Entry]:

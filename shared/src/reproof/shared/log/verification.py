@@ -2,14 +2,15 @@
 
 import json
 from collections.abc import Iterator
+from itertools import islice
 
 from sqlalchemy import Connection, func, inspect, select
 
 from reproof.shared.blobs import Blob, Blobs
-from reproof.shared.errors import ReproofError
+from reproof.shared.errors import NotFoundError, ReproofError
 from reproof.shared.log.chain import ORIGIN, link
 from reproof.shared.log.database import Database
-from reproof.shared.log.events import Entry
+from reproof.shared.log.events import BlobErased, Entry
 from reproof.shared.log.store import Head, scan
 from reproof.shared.log.tables import events, head
 from reproof.shared.values import Value
@@ -35,6 +36,9 @@ class Verification(Value):
     jobs: int
     blobs: int
     head: str
+    erased: tuple[str, ...] = ()
+    signed: int | None = None
+    """The last position for which a signed head was checked."""
     problems: tuple[Problem, ...]
 
 
@@ -60,12 +64,14 @@ def verify(database: Database, blobs: Blobs | None) -> Verification:
             if recorded and recorded != walk.head:
                 message = f"the head does not match the log, which ends at {walk.head.position}"
                 problems.append(Problem(position=recorded.position, message=message))
+            problems += islice(walk.missing.values(), MAX_PROBLEMS - len(problems))
     return Verification(
         ok=not problems,
         events=walk.count,
         jobs=len(walk.streams),
         blobs=len(walk.seen),
         head=walk.head.log_hash,
+        erased=tuple(walk.erased),
         problems=tuple(problems),
     )
 
@@ -89,6 +95,9 @@ class _Walk:
         self.head = Head(0, ORIGIN)
         self.streams: dict[str, tuple[int, str]] = {}
         self.seen: set[Blob] = set()
+        self.missing: dict[str, Problem] = {}
+        """Until an erasure further on accounts for them."""
+        self.erased: dict[str, None] = {}
 
     def check(self, entry: Entry) -> Iterator[Problem]:
         def problem(message: str, blob: Blob | None = None) -> Problem:
@@ -101,6 +110,8 @@ class _Walk:
 
         try:
             referred = self._check_hashes(entry)
+            if entry.type == BlobErased.__name__:
+                self._erase(entry.decode({entry.type: BlobErased})[1].blob)
         except ReproofError as error:
             referred = []
             yield problem(str(error))
@@ -109,11 +120,18 @@ class _Walk:
                 self.seen.add(blob)
                 try:
                     self.blobs.open(blob).close()
+                except NotFoundError as error:
+                    self.missing[blob] = problem(str(error), blob)
                 except ReproofError as error:
                     yield problem(str(error), blob)
         self.count += 1
         self.head = Head(entry.position, str(entry.log_hash))
         self.streams[entry.job_id] = (entry.version, entry.stream_hash)
+
+    def _erase(self, blob: str) -> None:
+        self.erased[blob] = None
+        self.missing.pop(blob, None)
+        self.seen.discard(Blob(blob))  # a later job that names it needs it again
 
     def _check_hashes(self, entry: Entry) -> list[Blob]:
         """The blobs that a sound entry refers to."""

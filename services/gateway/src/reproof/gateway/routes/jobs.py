@@ -58,9 +58,11 @@ def routes(board: Board, settings: Settings) -> APIRouter:
         return JobPage(jobs=found, before=found[-1].position if len(found) == limit else None)
 
     @router.get("/jobs/{job_id}", response_model=None, responses={200: {"model": any_report}})
-    def get_report(job_id: str) -> Response:
-        """The job's report, as far as the job has come."""
-        report: Report = board.report(job_id)
+    def get_report(
+        job_id: str, at: Annotated[int | None, Query(ge=1, le=2**53)] = None
+    ) -> Response:
+        """The job's report, as far as the job has come, or had come at a position of the log."""
+        report: Report = board.report(job_id, at)
         return Response(report.model_dump_json(), media_type="application/json")
 
     @router.post("/jobs/{job_id}/cancel")

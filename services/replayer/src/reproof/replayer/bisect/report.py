@@ -53,6 +53,13 @@ class BisectReport(Report):
     excluded: tuple[Excluded, ...]
     warnings: tuple[Caution, ...]
 
+    @property
+    def verdicts(self) -> dict[str, str]:
+        return {
+            f"{each.corpus or ''}/{each.id}".lstrip("/"): f"{each.verdict}, step {each.changed_at}"
+            for each in self.trajectories
+        }
+
 
 def project(
     common: Report, request: BisectRequest, events: Sequence[Event], blobs: Blobs

@@ -30,6 +30,12 @@ class ReplayReport(Report):
     excluded: tuple[Excluded, ...]
     cases: tuple[Case, ...]
 
+    @property
+    def verdicts(self) -> dict[str, str]:
+        named = {f"{c.corpus or ''}/{c.id} at step {c.k}".lstrip("/"): c for c in self.cases}
+        fixes = {f"{name}, fix": case.fix.verdict for name, case in named.items() if case.fix}
+        return {**{name: str(case.verdict) for name, case in named.items()}, **fixes}
+
 
 def project(
     common: Report, request: ReplayRequest, events: Sequence[Event], blobs: Blobs

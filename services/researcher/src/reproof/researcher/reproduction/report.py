@@ -55,6 +55,11 @@ class Reproduction(Value):
     without_data: WithoutData | None = None
     output: str = ""
 
+    @property
+    def verdicts(self) -> dict[str, str]:
+        metrics = {f"metric {m.key}": "match" if m.match else "mismatch" for m in self.metrics}
+        return {"reproduction": str(self.verdict), **metrics}
+
 
 class ReproduceReport(Reproduction, Report):
     command: str

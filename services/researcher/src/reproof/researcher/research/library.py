@@ -12,7 +12,9 @@ from reproof.researcher.research.workspace import layout
 from reproof.researcher.sources import fetch as web
 from reproof.researcher.sources import literature
 from reproof.researcher.sources.records import Index, Record
+from reproof.shared.blobs import Blob
 from reproof.shared.errors import InputError
+from reproof.shared.log import record as log
 
 RECORDS = TypeAdapter(list[Record])
 _FROM_EACH_INDEX = 5
@@ -54,7 +56,9 @@ def look_up(run: Run, identifier: str) -> tuple[Record, ...]:
 
 def fetch(run: Run, url: str, path: str) -> str:
     try:
-        fetched = run.wait_for(partial(web.fetch, url, run.request.allowed_domains))
+        fetched = _recorded_file(run, url) or run.wait_for(
+            partial(web.fetch, url, run.request.allowed_domains)
+        )
     except web.FetchDeniedError as error:
         raise layout.DeniedError(url, str(error)) from None
     size, files = len(fetched.content), run.state.files
@@ -68,6 +72,8 @@ def fetch(run: Run, url: str, path: str) -> str:
 
 def _consult(run: Run, query: str, ask: Callable[[], literature.Answer]) -> tuple[Record, ...]:
     asked, put = run.put_text(query), run.task.blobs.put
+    if run.task.original is not None:
+        return _recorded_answer(run, run.task.original, asked)
     try:
         answer = run.wait_for(ask)
     except literature.UnavailableError:
@@ -83,6 +89,27 @@ def _consult(run: Run, query: str, ask: Callable[[], literature.Answer]) -> tupl
         )
     )
     return answer.records
+
+
+def _recorded_file(run: Run, url: str) -> web.Fetched | None:
+    """A rerun asks nobody, here or in `_recorded_answer`."""
+    if run.task.original is None:
+        return None
+    for event in run.task.original.events(UrlFetched):
+        if event.url == url:
+            digest = event.content.removeprefix("sha256:")
+            return web.Fetched(event.final_url, run.task.blobs.get(event.content), digest, "")
+    raise web.FetchError("the recorded run did not get this address")
+
+
+def _recorded_answer(run: Run, original: log.Record, asked: Blob) -> tuple[Record, ...]:
+    answers = [event for event in original.events(LiteratureConsulted) if event.query == asked]
+    earlier = sum(search.query == asked for search in run.state.searches)
+    event = [LiteratureConsulted(query=asked, at=datetime.now(UTC)), *answers[: earlier + 1]][-1]
+    run.add(event)
+    if event.answer is None:
+        raise literature.UnavailableError("the recorded run got no answer to this")
+    return tuple(RECORDS.validate_json(run.task.blobs.get(event.records)) if event.records else ())
 
 
 def _shown(record: Record, abstract: int | None) -> str:

@@ -1,5 +1,6 @@
 """The keys of the `research` report."""
 
+import json
 from datetime import datetime
 from typing import Literal
 
@@ -112,3 +113,18 @@ class ResearchReport(Report):
     peak_disk_bytes: int | None
     peak_memory_bytes: int | None
     artifacts: tuple[Artifact, ...]
+
+    @property
+    def verdicts(self) -> dict[str, str]:
+        """With the metrics' values, since a second run writes its own claims."""
+        stages = {f"stage {stage.key}": str(stage.status) for stage in self.stages}
+        check = self.reproduction
+        values = {
+            f"value of {m.key}": _rounded(m.claimed) for m in (check.metrics if check else ())
+        }
+        return stages | (check.verdicts if check else {}) | values
+
+
+def _rounded(value: object) -> str:
+    """Floats to six digits, which is about what a reproduction asks for."""
+    return json.dumps(json.loads(json.dumps(value), parse_float=lambda x: float(f"{float(x):.6g}")))

@@ -8,7 +8,9 @@ from pydantic import AfterValidator, Field
 
 from reproof.researcher.research.workspace.layout import fault
 from reproof.shared.blobs import Blob
+from reproof.shared.jobs.events import TaskQueued
 from reproof.shared.jobs.requests import Line, Request
+from reproof.shared.log.record import Record
 
 PREFLIGHT = "preflight"
 """The first task. Each later one has its stage's key."""
@@ -69,6 +71,11 @@ class ResearchRequest(Request):
     @property
     def uses_model(self) -> bool:
         return True
+
+    def again(self, record: Record) -> Request:
+        """It pauses only if the recorded run got no further."""
+        paused = record.events(TaskQueued)[-1].task == self.until
+        return self if paused else self.model_copy(update={"until": None})
 
     @property
     def research_mode(self) -> Mode:

@@ -1,0 +1,1 @@
+"""What the `audit` commands do and show."""

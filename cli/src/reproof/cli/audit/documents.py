@@ -1,0 +1,136 @@
+"""The audit commands' results, for reading."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+from rich.filesize import decimal
+
+from reproof.cli import terminal
+from reproof.shared.audit.statement import Provenance
+from reproof.shared.document import Badge, Block, Facts, Heading, Paragraph, Table, Tone
+from reproof.shared.log.verification import MAX_PROBLEMS, Verification
+from reproof.shared.values import Value
+
+if TYPE_CHECKING:
+    from reproof.shared.audit.export import Exported
+    from reproof.shared.audit.leaks import Leak
+    from reproof.shared.audit.rerun import Comparison, Pair
+
+_VERIFIED, _DAMAGED = Badge("verified", Tone.GOOD), Badge("damaged", Tone.BAD)
+_MAX_ROWS = 50
+
+
+class BundleVerdict(Value):
+    """All but `problem` is left empty unless the bundle is `ok`."""
+
+    ok: bool
+    problem: str | None = None
+    signer: str | None = None
+    signer_checked: bool = False
+    format: int | None = None
+    release: str | None = None
+    exported_at: datetime | None = None
+    job: Provenance | None = None
+    title: str | None = None
+    status: str | None = None
+    blobs: int | None = None
+
+
+def show(result: Value, blocks: Iterable[Block], as_json: bool) -> None:
+    if as_json:
+        print(result.model_dump_json(indent=2, ensure_ascii=True))
+    else:
+        terminal.show(blocks)
+
+
+def log_verified(result: Verification) -> Iterator[Block]:
+    if not result.ok:
+        lines = [str(problem) for problem in result.problems]
+        if len(lines) >= MAX_PROBLEMS:
+            lines.append(f"The check stopped after {len(lines)} problems.")
+        yield Heading("The log is not as it was written.", _DAMAGED)
+        yield Paragraph("\n".join(lines))
+        return
+    counts = {"Events": result.events, "Jobs": result.jobs, "Blobs": result.blobs}
+    unsigned = "none given, so a cut or a full rewrite would not show (see `audit head`)"
+    yield Heading("Every event and blob matches its hash.", _VERIFIED)
+    yield Facts(
+        [
+            *((name, f"{count:,}") for name, count in counts.items()),
+            *(("Erased", blob) for blob in result.erased),
+            ("Head", result.head),
+            ("Signed heads", f"hold, up to event {result.signed}" if result.signed else unsigned),
+        ]
+    )
+
+
+def bundle_verified(verdict: BundleVerdict) -> Iterator[Block]:
+    if (job := verdict.job) is None:
+        yield Heading(f"The bundle does not verify: {verdict.problem}.", _DAMAGED)
+        return
+    signer = "the key that you gave" if verdict.signer_checked else "UNCHECKED"
+    yield Heading("The signature and every hash hold, and the events give this report.", _VERIFIED)
+    yield Facts(
+        [
+            ("Job", f"{job.job_id} ({job.kind}: {verdict.title}), {verdict.status}"),
+            ("Holds", f"{job.events:,} events and {verdict.blobs:,} blobs"),
+            *(("Erased", blob) for blob in job.erased),
+            *(("Image", f"{used.image} ({used.digest})") for used in job.images[:_MAX_ROWS]),
+            ("Exported", f"{verdict.exported_at:%Y-%m-%d %H:%M} UTC, by release {verdict.release}"),
+            ("Signer", f"{verdict.signer}, {signer}"),
+        ]
+    )
+    if not verdict.signer_checked:
+        yield Paragraph(
+            "The signer is unchecked: anyone can make a key and sign with it. Get theirs by"
+            " another way, and give it with --key."
+        )
+    yield Paragraph(
+        "A signature proves who recorded a run. Only a rerun tests what was recorded:"
+        " `reproof audit rerun BUNDLE`."
+    )
+
+
+def exported(result: "Exported") -> Iterator[Block]:
+    yield Heading(f"Wrote job {result.job_id} to {result.file} ({decimal(result.bytes)}).")
+    rows = [(each.what, str(each.blobs), decimal(each.bytes)) for each in result.private]
+    yield Table(("Whoever gets it can read", "Blobs", "Size"), rows)
+    yield Facts([("Signer", f"{result.signer}; `reproof audit key` prints it for --key")])
+
+
+def compared(result: "Comparison") -> Iterator[Block]:
+    differing = sum(pair.recorded != pair.rerun for pair in result.verdicts)
+    if result.ok:
+        yield Heading("Every verdict came back.", Badge("same", Tone.GOOD))
+    else:
+        count = f"{differing} of {len(result.verdicts)}"
+        yield Heading(f"{count} verdicts did not come back.", Badge("different", Tone.BAD))
+    yield from _pairs("Verdict", sorted(result.verdicts, key=lambda p: p.recorded == p.rerun))
+    yield from _pairs("Image", result.images)
+    yield from _pairs("Package", result.packages)
+    if not result.images and not result.packages:
+        yield Paragraph("The images and the installed packages were the same.")
+    yield Facts(
+        [("Recorded job", result.job_id), ("Rerun", f"{result.rerun_id}, with no model call")]
+    )
+
+
+def leaked(found: Sequence["Leak"]) -> Iterator[Block]:
+    if not found:
+        yield Paragraph("No event or blob holds it, unless compressed or encoded.")
+        return
+    rows = [
+        (x.job_id or "none", f"{x.position or ''} {x.type or ''}", x.blob or "the event itself")
+        for x in found
+    ]
+    yield Table(("Job", "Event", "Held by"), rows)
+    yield Paragraph("Revoke it. `reproof audit erase BLOB` removes a blob; an event cannot change.")
+
+
+def _pairs(title: str, pairs: Sequence["Pair"]) -> Iterator[Block]:
+    rows = [(p.what, p.recorded or "(none)", p.rerun or "(none)") for p in pairs[:_MAX_ROWS]]
+    if rows:
+        yield Table((title, "Recorded", "Rerun"), rows)
+    if len(pairs) > _MAX_ROWS:
+        yield Paragraph(f"The JSON has {len(pairs) - _MAX_ROWS:,} more.")

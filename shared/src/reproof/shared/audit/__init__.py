@@ -1,0 +1,1 @@
+"""What lets an outsider check the log: signed bundles and heads, reruns, and erasure."""

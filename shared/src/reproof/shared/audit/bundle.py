@@ -1,0 +1,88 @@
+"""A bundle's file: a zip that holds one job. docs/audit.md has the format."""
+
+import re
+import shutil
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from reproof.shared.blobs import MAX_BLOB_BYTES, Blob, Blobs
+from reproof.shared.errors import InputError, ReproofError
+
+ENVELOPE, KEY, EVENTS, REPORT = "envelope.json", "key.pem", "events.jsonl", "report.json"
+_MAX_BYTES = {ENVELOPE: 256 << 20, KEY: 1 << 20, EVENTS: 1 << 30, REPORT: 1 << 30}
+_BLOB = re.compile("blobs/([0-9a-f]{64})")
+
+
+@dataclass(frozen=True)
+class Bundle:
+    """As it came, so nothing in it is to be believed until `checking` has passed it."""
+
+    files: Mapping[str, bytes]
+    blobs: Blobs
+    """Each under the hash that it really has."""
+    listed: set[Blob]
+    """The addresses that their names claim."""
+
+
+def write_bundle(
+    path: Path, files: Mapping[str, bytes], wanted: Iterable[Blob], blobs: Blobs
+) -> None:
+    """Whole or not at all."""
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".reproof-") as folder:
+        draft = Path(folder, "bundle")
+        with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED) as archive:
+            for name, content in files.items():
+                archive.writestr(name, content)
+            for blob in sorted(wanted):
+                name = f"blobs/{blob.removeprefix('sha256:')}"
+                with blobs.open(blob) as source, archive.open(name, "w", force_zip64=True) as copy:
+                    shutil.copyfileobj(source, copy)
+        draft.replace(path)
+
+
+@contextmanager
+def open_bundle(path: Path) -> Iterator[Bundle]:
+    """No name in the file is ever used as a path."""
+    try:
+        archive = zipfile.ZipFile(path)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    except (zipfile.BadZipFile, ValueError, NotImplementedError):
+        raise InputError(f"{path} is not a bundle, or is cut short") from None
+    with archive, tempfile.TemporaryDirectory(prefix="reproof-bundle-") as folder:
+        members = [member for member in archive.infolist() if not member.is_dir()]
+        names = {member.filename for member in members}
+        if missing := _MAX_BYTES.keys() - names:
+            raise InputError(f"{path} is not a bundle: it has no {min(missing)}")
+        if len(names) < len(members):
+            raise ReproofError(f"{path} holds two files of one name")
+        if sum(member.file_size for member in members) > shutil.disk_usage(folder).free:
+            raise ReproofError(f"{path} unpacks to more than is free in {tempfile.gettempdir()}")
+        yield _unpack(archive, members, Blobs(Path(folder)))
+
+
+def _unpack(archive: zipfile.ZipFile, members: list[zipfile.ZipInfo], blobs: Blobs) -> Bundle:
+    files, listed = {}, set()
+    for member in members:
+        name, blob = member.filename, _BLOB.fullmatch(member.filename)
+        if not blob and name not in _MAX_BYTES:
+            raise ReproofError(f"the bundle holds {name[:200]!r}, which nothing vouches for")
+        if member.file_size > (limit := _MAX_BYTES.get(name, MAX_BLOB_BYTES)):
+            raise InputError(f"{name} in the bundle is larger than the limit of {limit >> 20} MiB")
+        try:
+            with archive.open(member) as source, tempfile.TemporaryFile() as copy:
+                shutil.copyfileobj(source, copy)
+                copy.seek(0)
+                if blob:
+                    listed.add(Blob(f"sha256:{blob[1]}"))
+                    blobs.put(copy)
+                else:
+                    files[name] = copy.read()
+        except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
+            raise ReproofError(f"{name} in the bundle is damaged: {error}") from None
+    return Bundle(files, blobs, listed)

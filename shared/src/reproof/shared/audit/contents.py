@@ -1,0 +1,55 @@
+"""What a bundle gives away, for whoever is about to send one."""
+
+import os
+from collections.abc import Iterator
+
+from reproof.shared.blobs import Blob, Blobs
+from reproof.shared.jobs.events import (
+    CommandRan,
+    JobSubmitted,
+    ModelCallReserved,
+    ModelCallSettled,
+    TaskClaimed,
+)
+from reproof.shared.jobs.requests import load_env
+from reproof.shared.log.record import Record
+from reproof.shared.values import Value
+
+
+class Private(Value):
+    what: str
+    blobs: int
+    bytes: int
+
+
+def private_content(record: Record, included: set[Blob], blobs: Blobs) -> Iterator[Private]:
+    (submitted,) = record.events(JobSubmitted)
+    env = {blob for blob in included if blob == submitted.request.get("env")}
+    variables = ", ".join(name for blob in env for name in load_env(blob, blobs))
+    commands = record.events(CommandRan)
+    prompts = (b for e in record.events(ModelCallReserved) for b in (e.parameters, *e.messages))
+    replies = (event.reply for event in record.events(ModelCallSettled) if event.reply)
+    groups = {
+        f"The values of the variables {variables}": env,
+        "The job's inputs: all of each folder, repository or file that it was given": {
+            *submitted.inputs
+        },
+        "Prompts and the model's replies": {*prompts, *replies},
+        "Commands, with their variables and output": {
+            blob for event in commands for blob in (event.script, event.env, event.output)
+        },
+        "Files that the job made or fetched, and lists of packages": included,
+    }
+    left = set(included)
+    for what, group in groups.items():
+        if found := left & group:
+            yield Private(what=what, blobs=len(found), bytes=sum(_size(b, blobs) for b in found))
+            left -= found
+    hosts = sorted({event.worker.rpartition(":")[0] for event in record.events(TaskClaimed)})
+    what = f"The request with its set-up commands, times, and workers' hosts ({', '.join(hosts)})"
+    yield Private(what=what, blobs=0, bytes=len(record.lines))
+
+
+def _size(blob: Blob, blobs: Blobs) -> int:
+    with blobs.open(blob) as file:
+        return file.seek(0, os.SEEK_END)

@@ -1,0 +1,89 @@
+"""One job, from the log into a signed bundle."""
+
+import os
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+
+from reproof.shared.audit.bundle import ENVELOPE, EVENTS, KEY, REPORT, write_bundle
+from reproof.shared.audit.contents import Private, private_content
+from reproof.shared.audit.leaks import credentials, holds
+from reproof.shared.audit.signing import SigningKey
+from reproof.shared.audit.statement import (
+    FORMAT,
+    PAYLOAD_TYPE,
+    Predicate,
+    Statement,
+    provenance,
+    subjects,
+)
+from reproof.shared.blobs import Blob, Blobs
+from reproof.shared.errors import ConflictError, InputError, ReproofError
+from reproof.shared.jobs.board import Board
+from reproof.shared.jobs.projection import project_report
+from reproof.shared.log.record import Record
+from reproof.shared.values import Value
+
+
+class Exported(Value):
+    job_id: str
+    file: str
+    bytes: int
+    events: int
+    blobs: int
+    signer: str
+    private: tuple[Private, ...]
+
+
+def export(board: Board, job_id: str, path: Path) -> Exported:
+    if path.is_dir() or not os.access(path.parent, os.W_OK):
+        raise InputError(f"cannot write the file {path}")
+    record, key = ended_record(board, job_id), SigningKey(board.settings)
+    job = provenance(record)
+    wanted = record.blobs.difference(job.erased)
+    _refuse_credentials(record, wanted, board.blobs, credentials(board.settings))
+
+    report = project_report(job_id, record.read, board.lanes, board.blobs)
+    files = {EVENTS: record.lines, REPORT: f"{report.model_dump_json(indent=2)}\n".encode()}
+    predicate = Predicate(
+        format=FORMAT, release=version("reproof"), exported_at=datetime.now(UTC), job=job
+    )
+    statement = Statement(subject=subjects(files), predicate=predicate)
+    envelope = key.seal(statement.model_dump_json(by_alias=True).encode(), PAYLOAD_TYPE)
+    files = {ENVELOPE: envelope, KEY: key.public.pem.encode(), **files}
+    write_bundle(path, files, wanted, board.blobs)
+    return Exported(
+        job_id=job_id,
+        file=str(path),
+        bytes=path.stat().st_size,
+        events=len(record),
+        blobs=len(wanted),
+        signer=key.public.id,
+        private=tuple(private_content(record, wanted, board.blobs)),
+    )
+
+
+def ended_record(board: Board, job_id: str) -> Record:
+    """Checked against its chain, so that no signature is ever put to an altered event."""
+    if not (status := board.status(job_id)).is_final:
+        raise ConflictError(f"job {job_id} is still {status}; wait for its end, or cancel it")
+    entries = board.log.stream(job_id, 0, 2**31 - 1)
+    record = Record("".join(f"{entry.body}\n" for entry in entries).encode())
+    if record.stream_hash != entries[-1].stream_hash:
+        raise ReproofError(f"job {job_id} does not match its hashes; run `reproof audit verify`")
+    return record
+
+
+def _refuse_credentials(
+    record: Record, wanted: set[Blob], blobs: Blobs, secrets: dict[bytes, str]
+) -> None:
+    """Reproof never records them. But a job's own inputs, or its output, may hold one."""
+    if name := next((name for secret, name in secrets.items() if secret in record.lines), None):
+        raise ReproofError(f"nothing was exported, because an event of the job holds {name}")
+    for blob in sorted(wanted) if secrets else ():
+        with blobs.open(blob) as file:
+            if secret := holds(file, secrets):
+                raise ReproofError(
+                    f"nothing was exported, because blob {blob} holds {secrets[secret]};"
+                    " `reproof audit erase` removes a blob"
+                )

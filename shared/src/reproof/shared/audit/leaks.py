@@ -1,0 +1,103 @@
+"""Finding a secret in the log, and erasing a blob that holds one."""
+
+import json
+import os
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from functools import partial
+from typing import IO
+from urllib.parse import unquote, urlsplit
+
+from pydantic import SecretStr
+
+from reproof.shared.blobs import Blob, Blobs
+from reproof.shared.errors import InputError, NotFoundError
+from reproof.shared.log.database import Database
+from reproof.shared.log.events import BlobErased
+from reproof.shared.log.store import Log, scan
+from reproof.shared.log.tables import events
+from reproof.shared.settings import Settings
+from reproof.shared.text import printable
+from reproof.shared.values import Value
+
+# Anything shorter turns up by chance.
+MIN_SECRET_BYTES = 8
+_CHUNK = 1 << 20
+_VARIABLES = ("ANTHROPIC_API_KEY", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "PGPASSWORD")
+
+
+class Leak(Value):
+    job_id: str | None = None
+    position: int | None = None
+    type: str | None = None
+    blob: Blob | None = None
+    """None if the event's own text holds it."""
+
+
+def credentials(settings: Settings) -> dict[bytes, str]:
+    """Each of Reproof's own secrets that this process knows, with its name."""
+    known = {name: os.environ.get(name, "") for name in _VARIABLES}
+    for field, value in settings:
+        name = f"REPROOF_{field.upper()}"
+        if isinstance(value, SecretStr):
+            known[name] = value.get_secret_value()
+        elif field.endswith("_url") and value:
+            with suppress(ValueError):
+                known[f"the password in {name}"] = unquote(urlsplit(value).password or "")
+    with suppress(OSError):
+        known["the signing key"] = settings.signing_key_path.read_text(errors="replace")
+    return {
+        form: name
+        for name, secret in known.items()
+        # Of a key in PEM, one full line, since copies differ in their line ends.
+        for form in _forms(max(secret.splitlines() or [""], key=len).strip())
+        if len(form) >= MIN_SECRET_BYTES
+    }
+
+
+def holds(file: IO[bytes], secrets: Collection[bytes]) -> bytes | None:
+    overlap, window = max(map(len, secrets)), b""
+    while chunk := file.read(_CHUNK):
+        window = window[-overlap:] + chunk
+        if found := next((secret for secret in secrets if secret in window), None):
+            return found
+    return None
+
+
+def find(database: Database, blobs: Blobs, secret: str) -> Iterator[Leak]:
+    """Each event that holds it, and each blob that does, with the first event to name that."""
+    if len(secret.encode(errors="replace")) < MIN_SECRET_BYTES:
+        raise InputError(f"give at least {MIN_SECRET_BYTES} characters to look for")
+    forms, holders = _forms(secret), set()
+    for blob in blobs:
+        with blobs.open(blob) as file:
+            holders |= {blob} if holds(file, forms) else set()
+    with database.reading() as connection:
+        for entry in scan(connection):
+            at = partial(Leak, job_id=entry.job_id, position=entry.position, type=entry.type)
+            if any(form in entry.body.encode() for form in forms):
+                yield at()
+            named = {blob for blob in holders if blob in entry.body}
+            yield from (at(blob=blob) for blob in sorted(named))
+            holders -= named
+    yield from (Leak(blob=blob) for blob in sorted(holders))  # uploads, and working copies
+
+
+def erase(log: Log, blobs: Blobs, blob: Blob, reason: str) -> list[str]:
+    """Record the erasure in each job that names the blob, then delete it. Safe to repeat."""
+    erased: dict[str, bool] = {}
+    with log.transaction() as transaction:
+        for entry in scan(transaction.connection, events.c.body.contains(blob)):
+            if entry.type == BlobErased.__name__ or blob in entry.as_json()["blobs"]:
+                erased[entry.job_id] = entry.type == BlobErased.__name__
+        if not erased and blob not in blobs:
+            raise NotFoundError(f"there is no blob {blob}")
+        for job_id in (job_id for job_id, already in erased.items() if not already):
+            transaction.append(job_id, BlobErased(blob=str(blob), reason=printable(reason)[:1000]))
+    blobs.delete(blob)
+    return list(erased)
+
+
+def _forms(secret: str) -> set[bytes]:
+    """As it is, and as JSON writes it."""
+    return {secret.encode(errors="replace"), json.dumps(secret)[1:-1].encode()}

@@ -1,0 +1,88 @@
+"""Runs a recorded job again as a new one, and lays the two side by side."""
+
+from collections.abc import Iterator
+
+from reproof.shared.audit.statement import provenance
+from reproof.shared.blobs import Blobs, blobs_in
+from reproof.shared.errors import InputError
+from reproof.shared.jobs.board import Board
+from reproof.shared.jobs.events import RerunRequested
+from reproof.shared.jobs.projection import project_report, read_request
+from reproof.shared.log.record import Record
+from reproof.shared.values import Value
+
+
+class Pair(Value):
+    what: str
+    recorded: str | None
+    rerun: str | None
+
+
+class Comparison(Value):
+    ok: bool
+    """Every verdict came back."""
+    job_id: str
+    rerun_id: str
+    verdicts: tuple[Pair, ...]
+    images: tuple[Pair, ...]
+    packages: tuple[Pair, ...]
+    """Of images and packages, only those that differ."""
+
+
+def submit_rerun(board: Board, record: Record, source: Blobs, image: str | None) -> str:
+    """`source` has the record's blobs. They become the new job's, which then stands alone."""
+    _, request = read_request(record.job_id, record.read, board.lanes)
+    recorded = project_report(record.job_id, record.read, board.lanes, source)
+    changes = {
+        "title": f"rerun of {record.job_id}: {recorded.title}"[:200],
+        "budget_usd": recorded.budget_usd,
+        "image": image or request.image,
+    }
+    request = request.again(record).model_copy(update=changes)
+    if lost := {*blobs_in(request)}.intersection(recorded.erased):
+        raise InputError(f"job {record.job_id} cannot run again: its input {min(lost)} was erased")
+    if source is not board.blobs and not image and (request.image or "").startswith("dir:"):
+        raise InputError(f"a bundle may not name a folder here ({request.image}); give --image")
+
+    kept = sorted(record.blobs.difference(recorded.erased))
+    for blob in kept if source is not board.blobs else ():
+        with source.open(blob) as file:
+            board.blobs.put(file)
+    events = board.blobs.put(record.lines)
+    rerun = RerunRequested(of=record.job_id, events=events, blobs=tuple(kept))
+    return board.submit(request, rerun=rerun)
+
+
+def compare(board: Board, recorded: Record, rerun: Record) -> Comparison:
+    both = recorded, rerun
+    reports = (project_report(each.job_id, each.read, board.lanes, board.blobs) for each in both)
+    verdicts = [*_pairs(*({"status": report.status, **report.verdicts} for report in reports))]
+    images = _pairs(*(_images(each) for each in both))
+    packages = _pairs(*(_packages(each, board.blobs) for each in both))
+    return Comparison(
+        ok=all(pair.recorded == pair.rerun for pair in verdicts),
+        job_id=recorded.job_id,
+        rerun_id=rerun.job_id,
+        verdicts=tuple(verdicts),
+        images=tuple(pair for pair in images if pair.recorded != pair.rerun),
+        packages=tuple(pair for pair in packages if pair.recorded != pair.rerun),
+    )
+
+
+def _pairs(recorded: dict[str, str], rerun: dict[str, str]) -> Iterator[Pair]:
+    for what in recorded | rerun:
+        yield Pair(what=what, recorded=recorded.get(what), rerun=rerun.get(what))
+
+
+def _images(record: Record) -> dict[str, str]:
+    return {used.image: f"{used.digest} on {used.backend}" for used in provenance(record).images}
+
+
+def _packages(record: Record, blobs: Blobs) -> dict[str, str]:
+    """By phase and name. The tasks of a corpus may have resolved several versions of one."""
+    job, versions = provenance(record), dict[str, set[str]]()
+    for install in job.installs:
+        for line in blobs.hiding(job.erased).text(install.packages).splitlines():
+            name, _, version = line.partition("=")
+            versions.setdefault(f"{install.phase}: {name}", set()).add(version.lstrip("="))
+    return {name: ", ".join(sorted(found)) for name, found in versions.items()}

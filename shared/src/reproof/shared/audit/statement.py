@@ -1,0 +1,93 @@
+"""What a bundle's signer vouches for, as an in-toto statement."""
+
+import hashlib
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Literal
+
+from pydantic import Field
+
+from reproof.shared.blobs import Blob
+from reproof.shared.jobs.events import EnvironmentInstalled, ImageResolved, JobSubmitted
+from reproof.shared.log.events import BlobErased
+from reproof.shared.log.record import Record
+from reproof.shared.values import Value
+
+PAYLOAD_TYPE = "application/vnd.in-toto+json"
+FORMAT = 1
+
+
+class Subject(Value):
+    name: str
+    digest: dict[str, str]
+
+
+class ImageUsed(Value):
+    image: str
+    digest: str
+    backend: str
+
+
+class Installed(Value):
+    phase: str
+    packages: Blob
+
+
+class Provenance(Value):
+    """All of it follows from the events. It is repeated for tools that read only statements."""
+
+    job_id: str
+    kind: str
+    events: int
+    stream_hash: str
+    inputs: tuple[Blob, ...]
+    images: tuple[ImageUsed, ...]
+    installs: tuple[Installed, ...]
+    erased: tuple[str, ...]
+
+
+class Predicate(Value):
+    format: int
+    release: str
+    exported_at: datetime
+    job: Provenance
+
+
+class Statement(Value):
+    type: Literal["https://in-toto.io/Statement/v1"] = Field(
+        "https://in-toto.io/Statement/v1", alias="_type"
+    )
+    subject: tuple[Subject, ...]
+    predicate_type: Literal["urn:reproof:bundle"] = Field(
+        "urn:reproof:bundle", alias="predicateType"
+    )
+    predicate: Predicate
+
+
+def subjects(files: Mapping[str, bytes]) -> tuple[Subject, ...]:
+    return tuple(
+        Subject(name=name, digest={"sha256": hashlib.sha256(content).hexdigest()})
+        for name, content in files.items()
+    )
+
+
+def provenance(record: Record) -> Provenance:
+    submitted = record.events(JobSubmitted)[0]
+    images = (
+        ImageUsed(image=event.image, digest=event.digest, backend=event.backend)
+        for event in record.events(ImageResolved)
+    )
+    installs = (
+        Installed(phase=event.phase, packages=event.packages)
+        for event in record.events(EnvironmentInstalled)
+    )
+    return Provenance(
+        job_id=record.job_id,
+        kind=submitted.kind,
+        events=len(record),
+        stream_hash=record.stream_hash,
+        inputs=submitted.inputs,
+        images=tuple(dict.fromkeys(images)),
+        installs=tuple(dict.fromkeys(installs)),
+        erased=tuple(sorted({event.blob for event in record.events(BlobErased)})),
+    )

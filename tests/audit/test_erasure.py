@@ -1,0 +1,59 @@
+import io
+import json
+import os
+import subprocess
+
+from reproof.shared.audit.leaks import holds
+from reproof.shared.blobs import Blobs
+from tests.support.studies import study, writes
+
+SECRET = "sk-made-up-for-this-test"
+
+
+def find(reproof, secret):
+    command, env = [reproof.program, "audit", "find", "--json"], {**os.environ, **reproof.env}
+    found = subprocess.run(command, env=env, input=f"{secret}\r\n", capture_output=True, text=True)
+    return json.loads(found.stdout)["leaks"]
+
+
+def test_a_leaked_secret_is_found_and_erased_and_everything_still_verifies(reproof, tmp_path):
+    folder = study(tmp_path / "study", f'echo "$KEY"; {writes(answer=42)}')
+    jobs = [reproof.json("reproduce", folder, f"--env=KEY={SECRET}") for _ in range(2)]
+    job, bundle = jobs[0]["job_id"], tmp_path / "job.zip"
+    operator = reproof.using(REPROOF_TOKEN=SECRET)
+    assert "holds REPROOF_TOKEN" in operator.refuses("audit", "export", job, bundle, status=1)
+    assert not bundle.exists()
+
+    unused = Blobs(reproof.home / "blobs").put(f"an upload with {SECRET}".encode())
+    assert reproof.json("audit", "erase", find(reproof, SECRET)[-1]["blob"])["blob"] == unused
+    leaked = [leak["blob"] for leak in find(reproof, SECRET)]
+    for blob in leaked * 2:
+        erased = reproof.json("audit", "erase", blob, "--reason=a leaked key")
+        assert erased["jobs"] == [each["job_id"] for each in jobs]
+
+    stored = [reproof.home / "log.db", *reproof.home.glob("blobs/*/*")]
+    assert len(leaked) == 2  # the variables and the output
+    assert not any(SECRET.encode() in path.read_bytes() for path in stored)
+    assert reproof.json("audit", "verify")["erased"] == leaked
+    assert sum(event["type"] == "BlobErased" for event in reproof.events(job)) == 2
+    report = reproof.json("report", job)
+    assert report == jobs[0] | {"output": "[erased]", "erased": leaked}
+    before = reproof.events(job)[-3]["position"]
+    assert reproof.json("report", job, f"--at={before}")["output"] == "[erased]"
+    operator.run("audit", "export", job, bundle)
+    assert reproof.json("audit", "verify", bundle)["job"]["erased"] == sorted(leaked)
+    assert "was erased" in reproof.refuses("audit", "rerun", bundle)
+
+
+def test_a_blob_that_is_merely_deleted_is_damage(reproof, job_id):
+    claimed = reproof.events(job_id)[0]["data"]["request"]["claimed"].removeprefix("sha256:")
+    [blob] = reproof.home.glob(f"blobs/*/{claimed}")
+    blob.unlink()
+    [problem] = reproof.json("audit", "verify", status=1)["problems"]
+    assert problem["message"] == f"blob sha256:{blob.name} is missing"
+    assert "there is no blob" in reproof.refuses("audit", "erase", "0" * 64)
+
+
+def test_a_secret_is_found_across_the_edge_of_a_chunk():
+    file = io.BytesIO(bytes((1 << 20) - 3) + b"password")
+    assert holds(file, [b"other", b"password"]) == b"password"

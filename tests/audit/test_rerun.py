@@ -1,0 +1,71 @@
+"""Each kind of job, exported by its owner and run again by an outsider who has no model."""
+
+import json
+
+from tests.support.corpora import PASSES, write_run
+from tests.support.model_server import MODEL, Refuses, Says
+from tests.support.repositories import repository, write
+from tests.support.studies import study, writes
+from tests.support.trajectories import traceback
+
+
+def handed_over(reproof, outsider, report, tmp_path, *flags, status=0):
+    bundle = tmp_path / "job.zip"
+    reproof.run("audit", "export", report["job_id"], bundle)
+    comparison = outsider.json("audit", "rerun", bundle, *flags, status=status)
+    rerun = outsider.json("report", comparison["rerun_id"])
+    assert (rerun["rerun_of"], rerun["models"]) == (report["job_id"], [])
+    outsider.run("audit", "verify")
+    return comparison
+
+
+def verdicts(comparison):
+    return {pair["what"]: (pair["recorded"], pair["rerun"]) for pair in comparison["verdicts"]}
+
+
+def test_a_probe_runs_again_from_the_recorded_replies(reproof, outsider, model_server, tmp_path):
+    folder = repository(tmp_path / "repo", base={"calc.py": "def answer(): return 1\n"})
+    claims = json.dumps([{"file": "calc.py", "line": 1, "message": "It changes."}] * 2)
+    write(folder, {"calc.py": "def answer(): return 2\n", "claims.json": claims})
+    test = "import calc\ndef test_answer(): assert calc.answer() == 1\n"
+    model_server.script = [Says("junk"), Says({"test_file": test}), Refuses(400)]
+    report = reproof.json("probe", folder, "--findings=claims.json", f"--model={MODEL}")
+
+    comparison = handed_over(reproof, outsider, report, tmp_path)
+
+    assert verdicts(comparison) == {
+        "status": ("completed", "completed"),
+        "given-1 at calc.py:1": ("reproduced", "reproduced"),
+        "given-2 at calc.py:1": ("not_probed", "not_probed"),
+    }
+    assert (comparison["images"], comparison["packages"]) == ([], [])
+    assert len(model_server.requests) == 3
+
+
+def test_a_replay_and_a_bisection_run_again(reproof, outsider, model_server, tmp_path):
+    fails = "python3 -c 'import os; dict.fromkeys(os.listdir())[\"key\"]'"
+    steps = PASSES, (fails, 1, traceback("KeyError: 'key'")), ("touch key", 0)
+    run = write_run(tmp_path / "run.json", *steps), "--image=host"
+    model_server.script = [Says({"command": "touch key"})]
+
+    replayed = reproof.json("replay", *run, "--fix=one-shot", f"--model={MODEL}")
+    bisected = reproof.json("bisect", *run, "--check=test -e key")
+
+    again = verdicts(handed_over(reproof, outsider, replayed, tmp_path))
+    assert again[f"{tmp_path.name}/run at step 2"] == ("reproduced", "reproduced")
+    assert again[f"{tmp_path.name}/run at step 2, fix"] == ("flipped", "flipped")
+    again = verdicts(handed_over(reproof, outsider, bisected, tmp_path))
+    assert again[f"{tmp_path.name}/run"] == ("changed, step 3", "changed, step 3")
+    assert len(model_server.requests) == 1
+
+
+def test_a_rerun_elsewhere_shows_what_differs(reproof, outsider, rootfs, tmp_path):
+    script = f"if [ -e /etc/apt ]; then {writes(answer=42)}; else {writes(answer=1)}; fi"
+    report = reproof.json("reproduce", study(tmp_path / "study", script), f"--image=dir:{rootfs}")
+
+    comparison = handed_over(reproof, outsider, report, tmp_path, "--image=host", status=1)
+
+    assert verdicts(comparison)["reproduction"] == ("reproduced", "mismatch")
+    assert [pair["what"] for pair in comparison["images"]] == [f"dir:{rootfs}", "host"]
+    assert "may not name a folder" in outsider.refuses("audit", "rerun", tmp_path / "job.zip")
+    assert "Every verdict came back" in reproof.run("audit", "rerun", report["job_id"]).stdout
