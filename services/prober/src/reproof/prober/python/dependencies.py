@@ -9,9 +9,10 @@ import posixpath
 import re
 import tomllib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 from packaging.requirements import InvalidRequirement, Requirement
@@ -52,7 +53,9 @@ def declared(tree: Tree, testing: Testing | None = None) -> Dependencies:
     found = Dependencies(files=[] if is_packaged(tree) else runtime_files(tree))
     if testing:
         extras = table(setup, "extras_require") | table(project, "optional-dependencies")
-        found.is_complete = all(strings(extras.get(extra)) for extra in testing.extras)
+        # `setup.py` may add to an extra after it has written it out.
+        is_known = "setup.py" not in tree or "optional-dependencies" in project
+        found.is_complete = all(is_known and strings(extras.get(name)) for name in testing.extras)
         listed += [wanted for extra in testing.extras for wanted in strings(extras.get(extra))]
         listed += [*_groups(table(settings, "dependency-groups"), testing.groups), *testing.listed]
         found.files += testing.files
@@ -76,7 +79,8 @@ def builders(tree: Tree) -> list[str]:
     return [*(listed or ["setuptools"]), *strings(_setuptools_options(tree).get("setup_requires"))]
 
 
-def locked_versions(tree: Tree) -> dict[str, str]:
+@lru_cache(maxsize=2)  # each layer asks for both sides, and a lock file is slow to parse
+def locked_versions(tree: Tree) -> Mapping[str, str]:
     """From `uv.lock` or `poetry.lock`, but for packages whose version depends on the platform."""
     for file in tree.members(["poetry.lock", "uv.lock"]):
         if isinstance(file, File) and isinstance(file.content, bytes):
