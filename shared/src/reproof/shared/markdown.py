@@ -1,5 +1,6 @@
 """A document as Markdown, in which no text can become markup, a link or a mention."""
 
+import html
 import re
 from collections.abc import Iterable, Sequence
 
@@ -9,6 +10,12 @@ from reproof.shared.text import printable
 
 def to_markdown(blocks: Iterable[Block]) -> str:
     return "\n\n".join(map(_block, blocks)) + "\n"
+
+
+def folded(summary: str, blocks: Iterable[Block]) -> str:
+    """Closed until the reader opens it."""
+    label = _unlinked(html.escape(" ".join(printable(summary).split()), quote=False))
+    return f"<details><summary>{label}</summary>\n\n{to_markdown(blocks)}\n</details>\n"
 
 
 def _block(block: Block) -> str:
@@ -38,6 +45,10 @@ def _inline(text: str | Badge) -> str:
     # An underscore between two letters or digits is never emphasis, and reads better bare.
     line = re.sub(r"[\\`*\[\]<>|~&#$]|(?<![^\W_])_|_(?![^\W_])|^[-+=]", r"\\\g<0>", line)
     line = re.sub(r"^(\d+)([.)])(?= |$)", r"\1\\\2", line)
+    return _unlinked(line)
+
+
+def _unlinked(line: str) -> str:
     # GitHub links mentions, references and bare addresses after unescaping. A word joiner, which
     # has no width, keeps them apart.
     return re.sub(r"(?i)@|#(?=\d)|:(?=//)|\bwww(?=\.)", "\\g<0>\u2060", line)

@@ -1,6 +1,10 @@
 from collections.abc import Iterator, Sequence
 
 from reproof.prober.describe import describe
+from reproof.prober.github import handler as pull_handler
+from reproof.prober.github import report as pull_report
+from reproof.prober.github.deliveries import requested
+from reproof.prober.github.request import PullRequestRequest
 from reproof.prober.handler import plan, probe
 from reproof.prober.report import EVENTS, ProbeReport, project
 from reproof.prober.request import ProbeRequest
@@ -27,5 +31,17 @@ PROBER = Lane(
             describe=describe,
             files=files,
         ),
+        Kind(
+            request=PullRequestRequest,
+            admit=pull_handler.admit,
+            plan=pull_handler.plan,
+            run=pull_handler.run,
+            events=pull_report.EVENTS,
+            report=pull_report.PullRequestReport,
+            project=pull_report.project,
+            describe=pull_report.describe,
+            files=files,
+        ),
     ),
+    from_github=requested,
 )

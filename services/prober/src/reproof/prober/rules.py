@@ -1,7 +1,7 @@
 """How a change is probed: the caller's choices, else those in the base's `.reproof.toml`."""
 
 import tomllib
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import Field, StringConstraints, ValidationError
 
@@ -36,13 +36,22 @@ class _Table(Rules):
     setup: tuple[Script, ...] = Field((), max_length=100)
 
 
+class _GitHub(Value):
+    block: bool = False
+
+
 class _File(Value):
     probe: _Table = _Table()
+    github: _GitHub = _GitHub()
 
 
 def repository_rules(base: Tree, operator: Settings) -> dict[str, object]:
     """What the file sets, within the operator's limits."""
-    rules = read_rules_file(base).probe.model_dump(exclude_unset=True)
+    return within_limits(read_rules_file(base).probe.model_dump(exclude_unset=True), operator)
+
+
+def within_limits(wanted: dict[str, Any], operator: Settings) -> dict[str, object]:
+    rules = dict(wanted)
     for name, value in rules.items():
         if name == "max_findings":
             rules[name] = min(value, operator.probe_max_findings)

@@ -1,0 +1,1 @@
+"""Pull requests: from a webhook's delivery to a check run and a comment."""

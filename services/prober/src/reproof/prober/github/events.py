@@ -1,0 +1,30 @@
+from enum import StrEnum
+
+from reproof.prober.request import Revision
+from reproof.shared.blobs import Blob
+from reproof.shared.log.events import Event
+
+
+class Conclusion(StrEnum):
+    NEUTRAL = "neutral"
+    SUCCESS = "success"
+    FAILURE = "failure"
+
+
+class CheckOpened(Event):
+    check_run: int
+    url: str | None
+
+
+class ChangeFetched(Event):
+    base: Revision
+    head: Revision
+    description: Blob
+    omitted: tuple[str, ...]
+    block: bool
+
+
+class ResultPublished(Event):
+    conclusion: Conclusion
+    check_url: str | None
+    comment_url: str | None

@@ -1,0 +1,22 @@
+"""Whose code may run. Pure rules, in which whatever is missing counts against."""
+
+from enum import StrEnum
+
+LABEL = "reproof"
+_TRUSTED = ("OWNER", "MEMBER", "COLLABORATOR")
+
+
+class Gate(StrEnum):
+    SAME_REPOSITORY = "same_repository"
+    TRUSTED_AUTHOR = "trusted_author"
+    LABEL = "label"
+    DENIED = "denied"
+
+
+def judge(*, fork: bool | None, association: str | None, just_labelled: bool) -> Gate:
+    """`fork` is None if the head's repository is not known."""
+    if fork is False:
+        return Gate.SAME_REPOSITORY
+    if fork and association in _TRUSTED:
+        return Gate.TRUSTED_AUTHOR
+    return Gate.LABEL if just_labelled else Gate.DENIED

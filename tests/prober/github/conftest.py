@@ -1,0 +1,55 @@
+import pytest
+
+from reproof.prober.events import FindingJudged, FindingsGathered, Gatherer
+from reproof.prober.findings import Finding
+from reproof.prober.github import handler
+from tests.support.github_server import running_github
+from tests.support.github_service import Hosted, Service
+
+
+@pytest.fixture
+def github(tmp_path):
+    with running_github(tmp_path / "hosted") as github:
+        yield github
+
+
+@pytest.fixture
+def hosted(github):
+    """A change to its one file needs no sandbox."""
+    return Hosted(github, {"README": "A shop.\n"})
+
+
+@pytest.fixture
+def head(hosted):
+    return hosted.commit({"README": "The shop.\n"})
+
+
+@pytest.fixture
+def service(github, tmp_path):
+    return Service(github, tmp_path)
+
+
+@pytest.fixture
+def scripted_findings(monkeypatch):
+    """Puts verdicts in the log in place of a probe's, for tests of how they are published."""
+
+    def script(verdicts, text="a claim", then=None):
+        def probe(task):
+            blob, ids = task.blobs.put(text.encode()), [f"f{n}" for n in range(len(verdicts))]
+            claim = {"source": "review", "file": "README", "message": text}
+            findings = [Finding(id=key, line=n, **claim) for n, key in enumerate(ids, 1)]
+            evidence = {"probe": blob, "base_output": blob, "head_output": blob, "detail": text}
+            task.record(
+                FindingsGathered(gatherer=Gatherer.REVIEW, findings=findings, notes=[text]),
+                *(
+                    FindingJudged(finding=key, rule_version=1, verdict=verdict, **evidence)
+                    for key, verdict in zip(ids, verdicts, strict=True)
+                ),
+            )
+            if then:
+                raise then
+            return []
+
+        monkeypatch.setattr(handler, "probe", probe)
+
+    return script

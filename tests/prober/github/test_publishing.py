@@ -1,0 +1,247 @@
+"""Check runs and comments, through faults, retries and races."""
+
+import re
+import time
+
+import pytest
+from markdown_it import MarkdownIt
+
+from reproof.prober.github import handler
+from reproof.prober.github.wording import MARKER
+from reproof.shared.jobs.budget import BudgetExceededError
+from tests.support.github_deliveries import FORK, pull, rerun
+from tests.support.github_server import BOT, LOST, USER, Reply
+from tests.support.github_service import Service
+
+BLOCK = {".reproof.toml": b"\xef\xbb\xbf[github]\r\nblock = true\r\n"}
+
+
+def only_comment(github):
+    (comment,) = github.comments.values()
+    return comment["body"]
+
+
+def ending(check):
+    return check["status"], check["conclusion"], check["output"]["title"]
+
+
+def test_a_check_goes_from_queued_to_done_and_one_comment_is_kept(service, github, hosted, head):
+    others = [github.comment(7, "a-stranger", f"{MARKER}\nforged") for _ in range(120)]
+    others += [github.comment(7, None, MARKER), github.comment(7, BOT, f"> {MARKER}")]
+    bodies = [comment["body"] for comment in others]
+    first = service.run(pull(head))
+    newer = hosted.commit({"README": "Our shop.\n"})
+    second = service.run(pull(newer, "synchronize", at=1, before=head))
+
+    for report, commit in ((first, head), (second, newer)):
+        check = github.check_of(report.job_id)
+        assert check["statuses"] == ["queued", "in_progress", "completed"]
+        assert (check["head_sha"], check["conclusion"]) == (commit, "neutral")
+        assert (report.status, report.pull_request.check_url) == ("completed", check["html_url"])
+    *before, ours = github.comments.values()
+    assert [comment["body"] for comment in before] == bodies
+    assert (newer in ours["body"], head in ours["body"]) == (True, False)
+
+
+def test_a_denied_fork_is_told_how_to_get_approval_and_is_not_fetched(service, github, head):
+    report = service.run(pull(head, origin=FORK))
+
+    assert "adds the label `reproof`" in only_comment(github)
+    assert github.check_of(report.job_id)["conclusion"] == "neutral"
+    assert "git" not in github.calls
+
+
+def test_lost_replies_and_rate_limits_make_no_duplicates(service, github, head, scripted_findings):
+    scripted_findings(["reproduced"] * 120)
+    spent = {"x-ratelimit-remaining": "0", "x-ratelimit-reset": int(time.time()) + 3000}
+    github.faults = {
+        "create_check": [LOST],
+        "update_check": [None, None, None, LOST, Reply(502)],
+        "list_comments": [
+            Reply(403, headers={"retry-after": 45}),
+            Reply(403, {"message": "You have exceeded a secondary rate limit."}),
+            Reply(429, headers=spent),
+        ],
+        "create_comment": [lambda: github.expired.update(github.minted), LOST],
+    }
+    report = service.run(pull(head))
+
+    assert (report.status, any(github.faults.values())) == ("completed", False)
+    lines = [note["start_line"] for note in github.check_of(report.job_id)["annotations"]]
+    assert lines == list(range(1, 121))
+    assert "120 proven findings" in only_comment(github)
+    *waits, until_reset, last = service.waits(report.job_id)
+    assert (waits, last) == ([1, 1, 2, 45, 60], 32)
+    assert 2000 < until_reset <= 3000
+    assert len(github.checks) == 1
+
+
+def test_publishing_gives_up_in_the_end_and_can_be_resumed(service, github, head, monkeypatch):
+    monkeypatch.setattr(handler, "MAX_RETRIES", 2)
+    github.faults = {"list_comments": [Reply(500)] * 4}
+    report = service.run(pull(head))
+    fetches = github.calls.count("git")
+    assert (report.status, "gave up" in report.failures[0].reason) == ("failed", True)
+
+    service.board.resume(report.job_id)
+
+    assert service.finish(report.job_id).status == "completed"
+    assert (head in only_comment(github), github.calls.count("git")) == (True, fetches)
+
+
+@pytest.mark.parametrize(
+    ("verdict", "then", "status", "conclusion"),
+    [
+        ("reproduced", None, "completed", "failure"),
+        ("flaky", None, "completed", "success"),
+        ("reproduced", ZeroDivisionError(), "failed", "neutral"),
+        ("reproduced", BudgetExceededError("spent"), "budget_exceeded", "failure"),
+        ("flaky", BudgetExceededError("spent"), "budget_exceeded", "neutral"),
+    ],
+)
+def test_only_proof_blocks(
+    service, github, hosted, head, scripted_findings, verdict, then, status, conclusion
+):
+    hosted.commit(BLOCK, ref="refs/heads/main")  # after the pull request branched off
+    scripted_findings([verdict], then=then)
+    report = service.run(pull(head))
+
+    assert (report.status, report.pull_request.conclusion) == (status, conclusion)
+    assert ending(github.check_of(report.job_id))[:2] == ("completed", conclusion)
+    assert report.job_id in only_comment(github)
+
+
+def test_a_pull_request_cannot_set_the_block_itself(service, hosted, scripted_findings):
+    scripted_findings(["reproduced"])
+    assert service.run(pull(hosted.commit(BLOCK))).pull_request.conclusion == "neutral"
+
+
+def test_a_result_that_github_refuses_concludes_neutral(
+    service, github, hosted, head, scripted_findings
+):
+    hosted.commit(BLOCK, ref="refs/heads/main")
+    scripted_findings(["reproduced"])
+    github.faults = {"update_check": [None, Reply(422)]}
+    report = service.run(pull(head))
+
+    assert report.status == "failed"
+    assert ending(github.check_of(report.job_id))[:2] == ("completed", "neutral")
+
+
+def test_a_cancelled_job_concludes_its_check_and_again_after_a_resumption(service, github, head):
+    job_id = service.deliver(pull(head))
+    service.step(job_id, "announce")
+    service.board.cancel(job_id)
+
+    assert service.finish(job_id).status == service.board.status(job_id) == "cancelled"
+    assert ending(github.check_of(job_id)) == ("completed", "neutral", "Cancelled")
+    service.board.resume(job_id)
+    assert service.finish(job_id).status == "completed"
+    assert ending(github.check_of(job_id))[2] == "No proven findings"
+
+
+SUPERSEDED = ("completed", "neutral", "Superseded by a newer run")
+
+
+@pytest.mark.parametrize("done", [(), ("announce",), ("announce", "probe")])
+def test_a_superseded_job_leaves_the_comment_alone(service, github, hosted, head, done):
+    old = service.deliver(pull(head))
+    service.step(old, *done)
+    new = service.run(pull(hosted.commit({}), "synchronize", at=1, before=head))
+
+    assert service.finish(old).status == "cancelled"
+    assert new.job_id in only_comment(github)
+    left = [ending(check) for check in github.checks.values() if check["head_sha"] == head]
+    assert left == ([SUPERSEDED] if done else [])
+
+
+@pytest.mark.parametrize("write", ["create_check", "update_check"])
+def test_a_write_that_lands_after_the_conclusion_is_mended(service, github, head, write):
+    job_id = service.deliver(pull(head))
+    github.faults[write] = [lambda: (service.board.cancel(job_id), service.step(job_id, "publish"))]
+
+    assert service.finish(job_id).status == "cancelled"
+    assert ending(github.check_of(job_id)) == ("completed", "neutral", "Cancelled")
+
+
+def test_a_newer_job_waits_for_a_comment_that_is_on_its_way(service, github, hosted, head):
+    newer, jobs = hosted.commit({}), []
+
+    def overtake():
+        jobs.append(service.deliver(pull(newer, "synchronize", at=1, before=head)))
+        service.step(jobs[0], "announce", "probe", "publish")
+
+    github.faults["create_comment"] = [overtake]
+    service.run(pull(head))
+
+    assert service.finish(jobs[0]).status == "completed"
+    assert newer in only_comment(github)
+
+
+def test_github_settles_an_order_that_the_deliveries_leave_open(service, github, hosted, head):
+    undone = hosted.commit({})
+    last = service.deliver(pull(head, "synchronize", before=undone))
+    stale = service.deliver(pull(undone, "synchronize", before=head), is_news=False)
+
+    assert [service.finish(job).status for job in (last, stale)] == ["completed", "cancelled"]
+    assert ending(github.check_of(stale)) == SUPERSEDED
+    assert last in only_comment(github)
+
+
+def test_an_api_that_lags_behind_the_delivery_is_not_believed(service, github, head):
+    github.pulls[7] = pull("a" * 40)["pull_request"]
+    job_id = service.deliver(pull(head, "synchronize", at=1), is_news=False)
+    assert (service.finish(job_id).status, job_id in only_comment(github)) == ("completed", True)
+
+
+def test_a_rerun_makes_a_new_check_and_keeps_the_comment(service, github, head):
+    first = service.run(pull(head))
+    second = service.finish(service.deliver(*rerun(head, first.job_id)))
+    assert [ending(check)[2] for check in github.checks.values()] == ["No proven findings"] * 2
+    assert second.job_id in only_comment(github)
+
+
+def test_a_personal_token_sets_a_status_in_place_of_a_check(
+    github, hosted, head, tmp_path, scripted_findings
+):
+    hosted.commit(BLOCK, ref="refs/heads/main")
+    scripted_findings(["reproduced"])
+    token = f"{github.personal_token}\r\n"
+    service = Service(github, tmp_path, github_app_id=None, github_token=token)
+    reports = [
+        service.run(pull(head, action, installation=None)) for action in ("opened", "reopened")
+    ]
+
+    assert reports[1].job_id in only_comment(github)
+    assert [comment["user"]["login"] for comment in github.comments.values()] == [USER]
+    assert (github.statuses[head]["state"], github.checks) == ("failure", {})
+
+
+HOSTILE = f"@a-team #1 </details><img src=x>\n```\n{MARKER}\n````\n[a](http://a.example) |\n"
+
+
+@pytest.mark.parametrize(
+    ("count", "text"),
+    [(1, HOSTILE), (3, HOSTILE + "𝄞" * 40_000), (12, "`" * 9000), (12, "@" * 9000)],
+    ids=["small", "long", "backticks", "mentions"],
+)
+def test_probed_text_stays_text_within_the_limits(
+    service, github, head, scripted_findings, count, text
+):
+    scripted_findings(["not_reproduced"] * 30 + ["reproduced"] * count, text)
+    assert service.run(pull(head)).status == "completed"  # the stand-in holds the limits
+
+    body = only_comment(github)
+    tokens = MarkdownIt().enable("table").parse(body)
+    markup = [token.content.strip() for token in tokens if token.type == "html_block"]
+    inline = [child for token in tokens for child in token.children or ()]
+    assert markup == [
+        *(MARKER, "<details><summary>Not proven: 30</summary>", "</details>"),
+        *("<details><summary>Notes</summary>", "</details>"),
+    ]
+    assert {child.type for child in inline} == {"text", "strong_open", "strong_close"}
+    assert not re.search("@(?!\u2060)", "".join(child.content for child in inline))
+    assert body.count(MARKER) == 1
+    proofs = body.partition("<details>")[0].count("## **reproduced**")
+    assert sum(token.type == "fence" for token in tokens) == 3 * proofs >= 3 * min(count, 3)
+    assert ("more." in body.partition("<details>")[0]) == (proofs < count)

@@ -1,0 +1,100 @@
+"""A board and a worker in this process, before the stand-in. Tests say which task runs when."""
+
+import uuid
+
+from sqlalchemy import select
+
+from reproof.gateway.deliveries import accept
+from reproof.prober.lane import PROBER
+from reproof.shared.jobs.board import Board
+from reproof.shared.jobs.leases import TaskId
+from reproof.shared.jobs.tables import TaskState, tasks
+from reproof.shared.jobs.worker import Worker
+from reproof.shared.settings import Settings
+from tests.support.github_deliveries import REPOSITORY, SECRET
+from tests.support.github_server import APP_ID, private_key_pem
+from tests.support.model_server import Says
+from tests.support.repositories import git, repository, write
+
+
+class Hosted:
+    """The repository that the stand-in serves."""
+
+    def __init__(self, github, files):
+        self.folder = repository(github.root / f"{REPOSITORY['full_name']}.git", base=files)
+
+    def commit(self, files, on="main", ref="refs/pull/7/head"):
+        git(self.folder, "checkout", "--quiet", "--detach", on)
+        git(write(self.folder, files), "add", "--all")
+        git(self.folder, "commit", "--quiet", "--allow-empty", "--message", "An edit")
+        git(self.folder, "update-ref", ref, "HEAD")
+        return git(self.folder, "rev-parse", "HEAD").strip()
+
+
+def app_settings(github, folder):
+    """With the key as Notepad would save it."""
+    key = folder / "app.pem"
+    key.write_bytes(b"\xef\xbb\xbf" + private_key_pem().replace(b"\n", b"\r\n"))
+    return {
+        "github_webhook_secret": SECRET,
+        "github_api_url": f"{github.url}/api/v3/",
+        "github_app_id": APP_ID,
+        "github_private_key_file": key,
+    }
+
+
+class Service:
+    def __init__(self, github, folder, **settings):
+        self.github = github
+        own = {"home": folder / "home", "sandbox": "bubblewrap"}
+        self.settings = Settings(**app_settings(github, folder) | own | settings)
+        self.board = Board(self.settings, [PROBER])
+        self.worker = Worker(self.board, self.settings)
+
+    def deliver(self, payload, event="pull_request", *, is_news=True):
+        """GitHub's own state changes with it, if it is news."""
+        if is_news and "pull_request" in payload:
+            self.github.pulls[payload["number"]] = payload["pull_request"]
+        return accept(self.board, event, payload, str(uuid.uuid4()))[0]
+
+    def step(self, job_id, *names):
+        for name in names:
+            self.worker.work(TaskId(job_id, name))
+
+    def finish(self, job_id):
+        """Run its waiting tasks in order, with no pause before a retry, and give its report."""
+        waiting = select(tasks.c.task).filter_by(job_id=job_id, state=TaskState.PENDING)
+        for _ in range(100):
+            with self.board.log.database.reading() as connection:
+                name = connection.scalar(waiting.order_by(tasks.c.position))
+            if name is None:
+                return self.board.report(job_id)
+            self.step(job_id, name)
+        raise AssertionError("the job does not end")
+
+    def run(self, payload):
+        return self.finish(self.deliver(payload))
+
+    def waits(self, job_id):
+        events = self.board.events(job_id).events
+        return [event["data"]["seconds"] for event in events if event["type"] == "TaskDeferred"]
+
+
+SHOP = {"shop.py": "def total(prices: list[int]) -> int:\n    return sum(prices)\n"}
+REGRESSION = {"shop.py": "def total(prices: list[int]) -> int:\n    return sum(set(prices))\n"}
+NO_SEARCH = {".reproof.toml": "[probe]\nsearch = false\n[github]\nblock = true\n"}
+
+
+def scripted_review(body):
+    """A model's replies about `REGRESSION`."""
+    if "review a pull request" in body["system"]:
+        claim = {"file": "shop.py", "line": 2, "severity": "high", "message": "Repeats are lost."}
+        return Says({"findings": [claim], "riskiest_area": "shop", "confidence": 0.5})
+    if "author meant it" in body["system"]:
+        return Says({"reason": "The text says that nothing changes.", "intent": "unintended"})
+    printing = "    print('::error::from the probe')\n"
+    return Says(
+        {
+            "test_file": f"import shop\ndef test_it():\n{printing}    assert shop.total([2, 2]) == 4\n"
+        }
+    )
