@@ -92,9 +92,5 @@ def scripted_review(body):
         return Says({"findings": [claim], "riskiest_area": "shop", "confidence": 0.5})
     if "author meant it" in body["system"]:
         return Says({"reason": "The text says that nothing changes.", "intent": "unintended"})
-    printing = "    print('::error::from the probe')\n"
-    return Says(
-        {
-            "test_file": f"import shop\ndef test_it():\n{printing}    assert shop.total([2, 2]) == 4\n"
-        }
-    )
+    lines = ("print('::error::from the probe')", "assert shop.total([2, 2]) == 4")
+    return Says({"test_file": "\n    ".join(["import shop\ndef test_it():", *lines]) + "\n"})

@@ -94,6 +94,7 @@ def test_publishing_gives_up_in_the_end_and_can_be_resumed(service, github, head
     [
         ("reproduced", None, "completed", "failure"),
         ("flaky", None, "completed", "success"),
+        ("inconclusive", None, "completed", "neutral"),
         ("reproduced", ZeroDivisionError(), "failed", "neutral"),
         ("reproduced", BudgetExceededError("spent"), "budget_exceeded", "failure"),
         ("flaky", BudgetExceededError("spent"), "budget_exceeded", "neutral"),

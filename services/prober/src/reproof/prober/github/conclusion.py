@@ -2,6 +2,7 @@
 
 from reproof.prober.github.events import Conclusion
 from reproof.prober.github.report import PullRequestReport
+from reproof.prober.verdict import Verdict
 from reproof.shared.jobs.events import Status
 
 
@@ -12,4 +13,7 @@ def conclude(report: PullRequestReport) -> Conclusion:
     # Or a change could get round the block by using up the budget.
     if report.reproduced and report.status in (Status.COMPLETED, Status.BUDGET_EXCEEDED):
         return Conclusion.FAILURE
-    return Conclusion.SUCCESS if report.status is Status.COMPLETED else Conclusion.NEUTRAL
+    # A sandbox or an install that failed shows as an inconclusive finding.
+    settled = all(row.verdict is not Verdict.INCONCLUSIVE for row in report.findings)
+    passes = settled and report.status is Status.COMPLETED
+    return Conclusion.SUCCESS if passes else Conclusion.NEUTRAL
