@@ -86,7 +86,8 @@ def test_out_gets_a_folder_that_checks_and_reproduces(honest, tmp_path):
     assert shown.split("\n\n")[1].startswith("The line has slope 1.00212 and intercept -0.262323.")
     assert "Reproduced does not mean correct" in shown.split("\n\n")[2]
     files = {path.relative_to(out).as_posix() for path in out.rglob("*") if path.is_file()}
-    assert files - {"report.json", "report.md"} == {a.path for a in honest.report.artifacts}
+    reports = {"report.json", "report.md", "report.html"}
+    assert files - reports == {a.path for a in honest.report.artifacts}
     subprocess.run(["sha256sum", "--quiet", "-c", "provenance/SHA256SUMS"], cwd=out, check=True)
     summary = json.loads((out / "provenance/summary.json").read_text())
     assert summary["tools"]["tex"].startswith("pdfTeX")

@@ -7,13 +7,15 @@ from pathlib import Path
 
 from reproof.cli import terminal
 from reproof.cli.artifacts import write_artifacts
+from reproof.cli.clients import connect
 from reproof.cli.lanes import LANES
-from reproof.shared.document import Badge, Block, Facts, Listing, Tone
+from reproof.shared.document import Block, Facts, Listing
 from reproof.shared.errors import InputError
-from reproof.shared.jobs.events import Status
+from reproof.shared.jobs.board import STANDALONE_PAGE
 from reproof.shared.jobs.lane import find_kind
 from reproof.shared.jobs.reports import ModelUse, Report
 from reproof.shared.markdown import to_markdown
+from reproof.shared.pages.formats import status_badge
 
 
 def prepare_folder(out: Path | None, *, detach: bool = False) -> None:
@@ -39,6 +41,9 @@ def show_report(report: Report, as_json: bool, out: Path | None) -> None:
         for name, text in chain(common, find_kind(LANES, report.kind)[1].files(report, blocks)):
             (out / name).parent.mkdir(parents=True, exist_ok=True)
             (out / name).write_text(text, "utf-8")
+        # Made where the blobs are, since it shows more of them than the report holds.
+        with connect().artifact(report.job_id, STANDALONE_PAGE) as page:
+            (out / STANDALONE_PAGE).write_bytes(page.read())
     if as_json:
         print(document)
     else:
@@ -63,9 +68,3 @@ def describe(report: Report) -> Iterator[Block]:
 def _use(use: ModelUse, budget_usd: float) -> str:
     failures = f" ({use.failures} failed)" if use.failures else ""
     return f"{use.model}, calls: {use.calls}{failures}, ${use.cost_usd:.4f} of ${budget_usd:g}"
-
-
-def status_badge(status: Status) -> Badge:
-    if not status.is_final:
-        return Badge(status, Tone.UNSURE)
-    return Badge(status, Tone.GOOD if status is Status.COMPLETED else Tone.BAD)

@@ -23,9 +23,9 @@ def jobs(
     """List jobs, newest first."""
     from reproof.cli import terminal
     from reproof.cli.clients import connect
-    from reproof.cli.output import status_badge
     from reproof.shared.document import Paragraph, Table
     from reproof.shared.jobs.events import Status
+    from reproof.shared.pages.formats import status_badge
 
     try:
         wanted = Status(status.lower()) if status else None

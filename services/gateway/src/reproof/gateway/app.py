@@ -9,6 +9,8 @@ from fastapi.security import HTTPBearer
 from reproof.gateway import errors
 from reproof.gateway.door import Door
 from reproof.gateway.routes import artifacts, blobs, events, github, health, jobs
+from reproof.gateway.web import routes as web
+from reproof.gateway.web.sessions import Sessions
 from reproof.shared.jobs.board import Board
 from reproof.shared.settings import Settings
 
@@ -35,6 +37,8 @@ def create_app(board: Board, settings: Settings, token: str) -> FastAPI:
     app.include_router(blobs.routes(board.blobs), **guarded)
     app.include_router(health.routes(board.log.database))
     app.include_router(github.routes(board, settings))
-    app.add_middleware(Door, token=token)
+    sessions = Sessions(token)
+    app.include_router(web.routes(board, sessions))
+    app.add_middleware(Door, sessions=sessions)
     errors.handle_errors(app)
     return app

@@ -44,12 +44,15 @@ def error_response(status: int, detail: str) -> JSONResponse:
     return JSONResponse({"detail": printable(detail)}, status)
 
 
+def status_of(error: Exception) -> int:
+    return next(status for kind, status in _STATUSES if isinstance(error, kind))
+
+
 def handle_errors(app: FastAPI) -> None:
     @app.exception_handler(ReproofError)
     @app.exception_handler(OSError)
     def known(_: Request, error: Exception) -> JSONResponse:
-        status = next(status for kind, status in _STATUSES if isinstance(error, kind))
-        return error_response(status, str(error))
+        return error_response(status_of(error), str(error))
 
     @app.exception_handler(RequestValidationError)
     def invalid(_: Request, error: RequestValidationError) -> JSONResponse:

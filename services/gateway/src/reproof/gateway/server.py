@@ -38,6 +38,7 @@ def serve(board: Board, settings: Settings, host: str, port: int) -> None:
         if settings.token is None:
             print(f"REPROOF_TOKEN={token}", flush=True)
             logger.info("made a token for this run; set REPROOF_TOKEN to keep one")
+        logger.info("the same address serves the web pages")
         logger.info(
             "jobs run %s", "on Celery workers" if settings.broker_url else "in this process"
         )

@@ -6,6 +6,8 @@ from reproof.prober.github import report as pull_report
 from reproof.prober.github.deliveries import requested
 from reproof.prober.github.request import PullRequestRequest
 from reproof.prober.handler import plan, probe
+from reproof.prober.page import outcome, page
+from reproof.prober.page.form import FORM
 from reproof.prober.report import EVENTS, ProbeReport, project
 from reproof.prober.request import ProbeRequest
 from reproof.prober.sarif import to_sarif
@@ -30,6 +32,9 @@ PROBER = Lane(
             project=project,
             describe=describe,
             files=files,
+            page=page,
+            form=FORM,
+            outcome=outcome,
         ),
         Kind(
             request=PullRequestRequest,

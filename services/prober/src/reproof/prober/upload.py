@@ -41,7 +41,7 @@ def upload_change(
     paths = dict.fromkeys(_locate(test, folder) for test in tests)
     if len(paths) > MAX_PROBES:
         raise InputError(f"{len(paths)} test files are more than the limit of {MAX_PROBES}")
-    probes = [_upload_probe(path, checkout.root, uploader) for path in paths]
+    probes = [upload_probe(path, checkout.root, uploader) for path in paths]
     fields = _upload_sides(checkout, base, head, uploader) | {"tests": probes}
     if findings:
         fields["findings"] = _upload_findings(_locate(findings, folder), checkout, uploader)
@@ -110,10 +110,11 @@ def _locate(test: Path, folder: Path) -> Path:
     return Path(os.path.realpath(path.parent), path.name)
 
 
-def _upload_probe(path: Path, root: Path, uploader: Uploader) -> Probe:
+def upload_probe(path: Path, root: Path | None, uploader: Uploader) -> Probe:
+    """A file under `root` keeps its place in the project."""
     content = read_input(path, MAX_PROBE_BYTES)
     if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         content = decode(content, str(path)).encode()  # no runner reads what PowerShell writes
-    in_project = path.is_relative_to(root)
-    name = path.relative_to(root).as_posix() if in_project else path.name
-    return Probe(name=printable(name), content=uploader.put(content), in_project=in_project)
+    place = path.relative_to(root).as_posix() if root and path.is_relative_to(root) else None
+    name = printable(place or path.name)
+    return Probe(name=name, content=uploader.put(content), in_project=place is not None)

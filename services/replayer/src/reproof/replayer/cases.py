@@ -20,6 +20,7 @@ from reproof.replayer.request import Check, ReplayRequest
 from reproof.replayer.stage import prepare
 from reproof.replayer.storing import store_run, store_text
 from reproof.replayer.task_check import run_check
+from reproof.replayer.transcript import Transcriber
 from reproof.replayer.verdict import (
     RULE_VERSION,
     Claim,
@@ -51,6 +52,7 @@ class Cases:
             Check(command=request.check) if request.check else None
         )
         self._unfixed: StoredCheck | None = None
+        self._transcriber = Transcriber(task.blobs)
 
     @contextmanager
     def playback(self) -> Iterator[Playback]:
@@ -80,6 +82,9 @@ class Cases:
             "drifts": drifts,
             "leftovers": branch.leftovers if branch else (),
             "replay": store_run(run, blobs) if run else None,
+            "transcript": self._transcriber.store(
+                [each.comparison for each in earlier], played.comparison
+            ),
         }
         judged = self.judged(k, judgement, prefix).model_copy(update=found)
         return Case(judged, Arms(claim, branch, blobs) if branch else None)

@@ -90,6 +90,7 @@ class CaseJudged(CaseEvent):
     replay: StoredRun | None
     attempts: tuple[StoredAttempt, ...]
     """The given fixes."""
+    transcript: Blob | None = None
 
 
 class ModelFixEnded(CaseEvent):

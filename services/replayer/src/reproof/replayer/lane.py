@@ -2,6 +2,7 @@ from collections.abc import Sequence
 
 from reproof.replayer.bisect import describe as bisect_describe
 from reproof.replayer.bisect import handler as bisect_handler
+from reproof.replayer.bisect import page as bisect_page
 from reproof.replayer.bisect import report as bisect_report
 from reproof.replayer.bisect.events import TrajectoryBisected
 from reproof.replayer.bisect.request import BisectRequest
@@ -9,6 +10,8 @@ from reproof.replayer.corpus.previews import load_previews
 from reproof.replayer.describe import describe
 from reproof.replayer.events import EVENTS
 from reproof.replayer.handler import plan, replay
+from reproof.replayer.page import outcome, page
+from reproof.replayer.page.form import BISECT_FORM, REPLAY_FORM
 from reproof.replayer.report import ReplayReport, project
 from reproof.replayer.report.files import files
 from reproof.replayer.request import ReplayRequest
@@ -36,6 +39,9 @@ REPLAYER = Lane(
             project=project,
             describe=describe,
             files=files,
+            page=page,
+            form=REPLAY_FORM,
+            outcome=outcome,
         ),
         Kind(
             request=BisectRequest,
@@ -45,6 +51,9 @@ REPLAYER = Lane(
             report=bisect_report.BisectReport,
             project=bisect_report.project,
             describe=bisect_describe.describe,
+            page=bisect_page.page,
+            form=BISECT_FORM,
+            outcome=bisect_page.outcome,
         ),
     ),
 )

@@ -9,6 +9,7 @@ from reproof.replayer.events import Leftover
 from reproof.replayer.player import Player, Standing, begin, resume
 from reproof.replayer.stage import Stage
 from reproof.replayer.trajectory import Basis, Step, Trajectory
+from reproof.replayer.transcript import Comparison, compare
 from reproof.replayer.verdict import Divergence, Prefix, divergence, prefix_problem, tally
 from reproof.shared.jobs.sandboxes import Sandboxes
 from reproof.shared.sandbox.interface import Outcome, SandboxError, Snapshot
@@ -21,11 +22,13 @@ class Played:
     step: Step
     divergence: Divergence | None
     diff: str | None
+    comparison: Comparison
 
     @classmethod
     def of(cls, step: Step, run: Outcome | None, basis: Basis) -> "Played":
         diff = drift(step, run.text) if run else None
-        return cls(step, divergence(step, run, basis, diff is not None), diff)
+        found = divergence(step, run, basis, diff is not None)
+        return cls(step, found, diff, compare(step, run, found, diff is not None))
 
 
 @dataclass(frozen=True)

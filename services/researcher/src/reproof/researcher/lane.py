@@ -3,10 +3,13 @@ from collections.abc import Iterable
 from reproof.researcher.reproduction.describe import describe
 from reproof.researcher.reproduction.events import ReproductionJudged
 from reproof.researcher.reproduction.handler import plan, reproduce
+from reproof.researcher.reproduction.page import FORM, outcome, page
 from reproof.researcher.reproduction.report import ReproduceReport, project
 from reproof.researcher.reproduction.request import ReproduceRequest
 from reproof.researcher.research import admission, artifacts, projection
+from reproof.researcher.research import page as research_page
 from reproof.researcher.research.describe import describe as describe_research
+from reproof.researcher.research.page.form import FORM as RESEARCH_FORM
 from reproof.researcher.research.report import ResearchReport
 from reproof.researcher.research.request import ResearchRequest
 from reproof.shared.jobs.lane import Kind, Lane
@@ -35,6 +38,9 @@ RESEARCHER = Lane(
             describe=describe_research,
             artifacts=artifacts.contents,
             held=projection.held,
+            page=research_page.page,
+            form=RESEARCH_FORM,
+            outcome=research_page.outcome,
         ),
         Kind(
             request=ReproduceRequest,
@@ -44,6 +50,9 @@ RESEARCHER = Lane(
             report=ReproduceReport,
             project=project,
             describe=describe,
+            page=page,
+            form=FORM,
+            outcome=outcome,
         ),
     ),
 )

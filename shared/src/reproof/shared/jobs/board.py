@@ -35,6 +35,8 @@ from reproof.shared.model.prices import Price
 from reproof.shared.settings import Settings
 from reproof.shared.values import Value
 
+STANDALONE_PAGE = "report.html"
+
 
 class JobSummary(Value):
     job_id: str
@@ -132,17 +134,29 @@ class Board:
         reruns = self.log.read(job_id, [RerunRequested])
         return Record(self.blobs.get(reruns[0][1].events)) if reruns else None
 
-    def artifact(self, job_id: str, path: str) -> IO[bytes]:
-        """One of the files that the job's report names."""
+    def version(self, job_id: str) -> int:
+        """That of the job's newest event. While it stays the same, so does the report."""
         newest = select(func.max(events.c.version)).where(events.c.job_id == job_id)
         with self.log.database.reading() as connection:
             version = connection.scalar(newest) if _is_id(job_id) else None
-        content = self._artifacts(job_id, version).get(path)
+        if version is None:
+            raise _unknown(job_id)
+        return int(version)
+
+    def artifact(self, job_id: str, path: str) -> IO[bytes]:
+        """One of the files that the job's report names, or the report as one page."""
+        if path == STANDALONE_PAGE:
+            from reproof.shared.pages.reports import standalone
+
+            report = self.report(job_id)
+            kind = find_kind(self.lanes, report.kind)[1]
+            return io.BytesIO(standalone(kind, report, self.blobs).encode())
+        content = self._artifacts(job_id, self.version(job_id)).get(path)
         if content is None:
             raise NotFoundError(f"job {job_id} has no artifact {path[:200]!r}")
         return io.BytesIO(content) if isinstance(content, bytes) else self.blobs.open(content)
 
-    def _list_artifacts(self, job_id: str, _version: int | None) -> Mapping[str, Blob | bytes]:
+    def _list_artifacts(self, job_id: str, _version: int) -> Mapping[str, Blob | bytes]:
         report = self.report(job_id)
         return find_kind(self.lanes, report.kind)[1].artifacts(report)
 

@@ -5,13 +5,15 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from reproof.shared.blobs import Blob, Blobs
-from reproof.shared.document import Block
+from reproof.shared.document import Badge, Block
 from reproof.shared.errors import InputError
 from reproof.shared.jobs.events import TaskQueued
 from reproof.shared.jobs.reports import Report
 from reproof.shared.jobs.series import Lookup, SeriesRequest
 from reproof.shared.jobs.task import RequestT, Task
 from reproof.shared.log.events import Event
+from reproof.shared.pages.forms import Form
+from reproof.shared.pages.view import View, Visit
 from reproof.shared.settings import Settings
 
 ReportT = TypeVar("ReportT", bound=Report)
@@ -47,6 +49,11 @@ class Kind(Generic[RequestT, ReportT]):
     """
     held: Callable[[ReportT], Sequence[str]] = lambda _: ()
     """The tasks that a job which completed at a pause has left for `resume` to queue."""
+    page: Callable[[ReportT, Visit], View] | None = None
+    """Without one, the gateway and report.html show what `describe` gives."""
+    form: Form | None = None
+    outcome: Callable[[ReportT], Badge | None] = lambda _: None
+    """What a completed job found, in a few words, for the list of jobs."""
 
     @property
     def name(self) -> str:

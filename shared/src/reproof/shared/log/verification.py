@@ -16,6 +16,7 @@ from reproof.shared.log.tables import events, head
 from reproof.shared.values import Value
 
 MAX_PROBLEMS = 100
+_PAGE = 2000
 
 
 class Problem(Value):
@@ -74,6 +75,49 @@ def verify(database: Database, blobs: Blobs | None) -> Verification:
         erased=tuple(walk.erased),
         problems=tuple(problems),
     )
+
+
+def verify_job(database: Database, job_id: str, blobs: Blobs | None = None) -> Verification:
+    """One job's own chain, and each event's tie to the one before it in the log.
+
+    It reads no other rows, so it cannot tell that the job's last events were removed.
+    `head` is the job's last stream hash.
+    """
+    walk = _Walk(blobs)
+    problems: list[Problem] = []
+    with database.reading() as connection:
+        for entry, previous in _with_previous(connection, job_id):
+            walk.head = previous
+            problems.extend(walk.check(entry))
+            if len(problems) >= MAX_PROBLEMS:
+                break
+    if not walk.count:
+        problems.append(Problem(position=0, job_id=job_id, version=1, message="it is missing"))
+    return Verification(
+        ok=not problems,
+        events=walk.count,
+        jobs=1,
+        blobs=len(walk.seen),
+        head=str(walk.streams.get(job_id, (0, ORIGIN))[1]),
+        problems=tuple(problems),
+    )
+
+
+def _with_previous(connection: Connection, job_id: str) -> Iterator[tuple[Entry, Head]]:
+    earlier = events.alias()
+    query = (
+        select(events, earlier.c.log_hash.label("previous"))
+        .outerjoin(earlier, earlier.c.position == events.c.position - 1)
+        .where(events.c.job_id == job_id)
+        .order_by(events.c.version)
+        .limit(_PAGE)
+    )
+    rows = connection.execute(query).all()
+    while rows:
+        for *columns, previous in rows:
+            entry = Entry(*columns)
+            yield entry, Head(entry.position - 1, previous or ORIGIN)
+        rows = connection.execute(query.where(events.c.version > rows[-1].version)).all()
 
 
 def _ends(connection: Connection) -> tuple[int, Head | None]:

@@ -28,16 +28,16 @@ def describe(report: BisectReport) -> Iterator[Block]:
 
 
 def _row(found: Bisection) -> tuple[str | Badge, ...]:
-    return _badge(found), str(found.changed_at or ""), _diverged(found), first_line(found.detail)
+    return badge(found), str(found.changed_at or ""), _diverged(found), first_line(found.detail)
 
 
 def _bisection(name: str, found: Bisection, *, detail: bool) -> Iterator[Block]:
-    yield Heading(phrases.name(None, name, found.changed_at), _badge(found))
+    yield Heading(phrases.name(None, name, found.changed_at), badge(found))
     if detail:
         yield Paragraph(found.detail)
     if found.last is None:
         return
-    yield Facts(list(_facts(found)))
+    yield Facts(list(facts(found)))
     for change in found.changes[:_MAX_DETAILED]:
         yield from _change(change)
     rows = [(str(c.step_id), _turn(c), first_line(c.action)) for c in found.changes[_MAX_DETAILED:]]
@@ -46,7 +46,7 @@ def _bisection(name: str, found: Bisection, *, detail: bool) -> Iterator[Block]:
         yield Listing("The end of the check's last output", found.last.output)
 
 
-def _facts(found: Bisection) -> Iterator[tuple[str, str]]:
+def facts(found: Bisection) -> Iterator[tuple[str, str]]:
     yield "Check", first_line(found.check)
     yield "Replay", f"diverged at {steps}" if (steps := _diverged(found)) else "did not diverge"
     if found.prefix.output_drift:
@@ -81,6 +81,6 @@ def _turn(change: Change) -> str:
     return "passes" if change.passed else "fails"
 
 
-def _badge(found: Bisection) -> Badge:
+def badge(found: Bisection) -> Badge:
     tone = _TONES.get(found.verdict, Tone.UNSURE) if found.verdict else Tone.UNSURE
     return Badge(found.verdict or "unjudged", tone)

@@ -18,7 +18,7 @@ from reproof.replayer.report import ReplayReport
 from reproof.replayer.report.cases import Case
 from reproof.shared.document import Badge, Block, Facts
 
-__all__ = ["describe", "describe_case", "describe_in_full", "first_line"]
+__all__ = ["describe", "describe_case", "describe_in_full", "first_line", "notes"]
 
 _MAX_DETAILED = 5
 
@@ -28,8 +28,8 @@ def describe(report: ReplayReport) -> Iterator[Block]:
     yield from _rows(report, MAX_ROWS)
     if len(report.cases) + len(report.excluded) > 1 or report.enumerate_only:
         yield from _totals(report)
-    elif notes := list(_notes(report)):
-        yield Facts(notes)
+    elif remarks := list(notes(report)):
+        yield Facts(remarks)
 
 
 def describe_in_full(report: ReplayReport) -> Iterator[Block]:
@@ -80,7 +80,7 @@ def _totals(report: ReplayReport) -> Iterator[Block]:
         counts.append(("Excluded", _tally(report.exclusions)))
     if report.fixes.no_model_fix:
         counts.append(("No model fix", _tally(report.fixes.no_model_fix)))
-    yield Facts([*counts, *_notes(report)])
+    yield Facts([*counts, *notes(report)])
 
     groups: list[list[tuple[str, Rate]]] = [
         list(report.headline),
@@ -97,7 +97,7 @@ def _totals(report: ReplayReport) -> Iterator[Block]:
             yield Facts(rows)
 
 
-def _notes(report: ReplayReport) -> Iterator[tuple[str, str]]:
+def notes(report: ReplayReport) -> Iterator[tuple[str, str]]:
     """What makes the numbers mean less than they seem to."""
     narrowing, submits = report.narrowing, report.submit_labels
     if submits.skipped:

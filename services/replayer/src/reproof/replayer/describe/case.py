@@ -28,8 +28,8 @@ def describe_case(
     yield Heading(title, badge(case.verdict))
     if detail:
         yield Paragraph(case.detail)
-    if facts := list(_facts(case)):
-        yield Facts(facts)
+    if found_facts := list(facts(case)):
+        yield Facts(found_facts)
     if whole and case.action:
         yield Listing(f"Step {case.k}", case.action)
     unlike = case.verdict in (Verdict.NOT_REPRODUCED, Verdict.DIVERGED)
@@ -38,7 +38,7 @@ def describe_case(
     for drift in case.drifts[: None if whole else _MAX_DIFFS]:
         yield Listing(f"Step {drift.step_id} drifted", drift.diff if whole else _head(drift.diff))
     attempts = case.fix.attempts if case.fix else ()
-    rows = [(_command(a), badge(a.verdict), _result(a)) for a in attempts]
+    rows = [(_command(a), badge(a.verdict), attempt_result(a)) for a in attempts]
     yield from table(("Fix", "Verdict", "Result"), rows, None)
     if whole:
         yield from (Listing(f"Fix {n}", each.command) for n, each in enumerate(attempts, 1))
@@ -74,7 +74,7 @@ def check_result(check: CheckRun) -> Badge:
     return Badge(f"fails: {why}", Tone.BAD)
 
 
-def _facts(case: Case) -> Iterator[tuple[str, str]]:
+def facts(case: Case) -> Iterator[tuple[str, str]]:
     if case.action is None:
         return
     yield "Command", first_line(case.action)
@@ -96,7 +96,7 @@ def _command(attempt: Attempt) -> str:
     return first_line(attempt.command) + (" (model's)" if attempt.origin is Origin.MODEL else "")
 
 
-def _result(attempt: Attempt) -> str:
+def attempt_result(attempt: Attempt) -> str:
     if attempt.vacuous:
         return f"it {attempt.vacuous.replace('-', ' ')}"
     if attempt.rerun:

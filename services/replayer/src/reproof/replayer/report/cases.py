@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from pydantic import Field
+
 from reproof.replayer.corpus.previews import Preview
 from reproof.replayer.events import (
     CaseChecked,
@@ -17,7 +19,7 @@ from reproof.replayer.events import (
 from reproof.replayer.request import Recording, Source
 from reproof.replayer.trajectory import Basis
 from reproof.replayer.verdict import FixVerdict, Prefix, Vacuity, Verdict
-from reproof.shared.blobs import Blobs
+from reproof.shared.blobs import Blob, Blobs
 from reproof.shared.sandbox.interface import Limit
 from reproof.shared.text import tail
 from reproof.shared.values import Value
@@ -101,6 +103,8 @@ class Case(Row):
     fix: Fix | None = None
     no_model_fix: ModelFixStopped | None = None
     check: CheckResult | None = None
+    transcript: Blob | None = Field(None, exclude=True)
+    """For the pages. Its steps would swell the JSON report."""
 
 
 @dataclass
@@ -167,6 +171,7 @@ def judged_case(about: Row, judged: CaseJudged, history: History, blobs: Blobs) 
         fix=Fix(command=last.command, verdict=last.verdict, attempts=attempts) if last else None,
         no_model_fix=stopped,
         check=_check(checked, blobs) if checked else None,
+        transcript=judged.transcript,
     )
 
 

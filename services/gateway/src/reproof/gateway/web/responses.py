@@ -1,0 +1,72 @@
+"""Pages as responses, errors included."""
+
+from collections.abc import Callable, Coroutine
+from http import HTTPStatus
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import HTMLResponse, RedirectResponse
+from fastapi.routing import APIRoute
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+
+from reproof.gateway.errors import status_of
+from reproof.gateway.web.assets import address_of
+from reproof.shared.errors import ReproofError
+from reproof.shared.pages.templates import render
+from reproof.shared.values import explain
+
+_POLICY = (
+    *("default-src 'none'", "base-uri 'none'", "frame-ancestors 'none'"),
+    *(f"{name} 'self'" for name in ("style-src", "script-src", "img-src", "connect-src")),
+    "form-action 'self'",
+)
+_HEADERS = {
+    "Content-Security-Policy": "; ".join(_POLICY),
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
+
+
+def page(request: Request, template: str, status: int = 200, /, **values: object) -> Response:
+    common = {"form_token": getattr(request.state, "form_token", None), "asset": address_of}
+    html = render(f"gateway/web/templates/{template}.html", **common, **values)
+    return HTMLResponse(html, status, _HEADERS)
+
+
+def error_page(request: Request, status: int, detail: str) -> Response:
+    return page(request, "error", status, heading=HTTPStatus(status).phrase, detail=detail)
+
+
+def see_other(address: str) -> Response:
+    return RedirectResponse(address, 303)
+
+
+def unchanged(request: Request, stamp: int) -> bool:
+    """Whether a live page, which sends its stamp, has nothing to learn."""
+    return request.headers.get("reproof-stamp") == str(stamp)
+
+
+def page_router() -> APIRouter:
+    return APIRouter(route_class=_PageRoute)
+
+
+class _PageRoute(APIRoute):
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handler = super().get_route_handler()
+
+        async def explained(request: Request) -> Response:
+            try:
+                return await handler(request)
+            except HTTPException as error:
+                return error_page(request, error.status_code, error.detail)
+            except RequestValidationError as error:
+                return error_page(request, 422, explain(error.errors()))
+            except ClientDisconnect:
+                return error_page(request, 400, "The upload was cut short.")
+            except (ReproofError, OSError) as error:
+                return error_page(request, status_of(error), str(error))
+
+        return explained

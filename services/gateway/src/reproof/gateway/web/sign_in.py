@@ -1,0 +1,57 @@
+"""Trading the token for a cookie."""
+
+import re
+
+from fastapi import APIRouter, Request, Response
+
+from reproof.gateway.web.responses import page, page_router, see_other
+from reproof.gateway.web.sessions import COOKIE, LIFETIME_SECONDS, Sessions, check_form
+
+_PAGE = re.compile(r"/(?:(?:jobs|new)(?:/[\w-]+)*)?(?:\?[\w=&%.+-]*)?", re.ASCII)
+
+
+def sign_in_page(request: Request, then: str, *, status: int, wrong: bool = False) -> Response:
+    # A link from another site brings no strict cookie. One hop from here does.
+    hop = request.headers.get("sec-fetch-site") == "cross-site" and status == 401
+    response = page(request, "sign_in", status, then=_own_page(then), wrong=wrong, hop=hop)
+    if status == 401:
+        response.headers["WWW-Authenticate"] = "Bearer"
+    return response
+
+
+def routes(sessions: Sessions) -> APIRouter:
+    router = page_router()
+
+    @router.get("/sign-in")
+    def ask(request: Request, then: str = "/") -> Response:
+        if hasattr(request.state, "form_token"):
+            return see_other(_own_page(then))
+        return sign_in_page(request, then, status=200)
+
+    @router.post("/sign-in")
+    async def sign_in(request: Request) -> Response:
+        form = await request.form(max_files=0)
+        then = _own_page(str(form.get("then", "/")))
+        if not sessions.is_token(str(form.get("token", "")).encode(errors="replace")):
+            return sign_in_page(request, then, status=401, wrong=True)
+        response = see_other(then)
+        # The browser's own word on the scheme holds behind any proxy.
+        secure = request.headers.get("origin", request.url.scheme).startswith("https")
+        cookie = sessions.new_cookie()
+        response.set_cookie(
+            COOKIE, cookie, LIFETIME_SECONDS, secure=secure, httponly=True, samesite="strict"
+        )
+        return response
+
+    @router.post("/sign-out")
+    async def sign_out(request: Request) -> Response:
+        check_form(request, await request.form(max_files=0))
+        response = see_other("/sign-in")
+        response.delete_cookie(COOKIE, httponly=True, samesite="strict")
+        return response
+
+    return router
+
+
+def _own_page(address: str) -> str:
+    return address if _PAGE.fullmatch(address) else "/"

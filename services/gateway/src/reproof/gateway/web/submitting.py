@@ -1,0 +1,72 @@
+"""The forms that submit jobs."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from fastapi import APIRouter, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from starlette.datastructures import FormData
+
+from reproof.gateway.errors import status_of
+from reproof.gateway.web.answers import FieldError, groups_of, read_request, typed
+from reproof.gateway.web.responses import page, page_router, see_other
+from reproof.gateway.web.sessions import check_form
+from reproof.shared.errors import NotFoundError, ReproofError
+from reproof.shared.jobs.board import Board
+from reproof.shared.jobs.lane import find_kind
+from reproof.shared.pages.forms import Form
+
+MAX_FILES = 1000
+
+
+def routes(board: Board) -> APIRouter:
+    router = page_router()
+    forms = {kind.name: kind.form for lane in board.lanes for kind in lane.kinds if kind.form}
+
+    def form_of(kind: str) -> Form:
+        if kind not in forms:
+            raise NotFoundError(f"there is no form for {kind[:80]!r}")
+        return forms[kind]
+
+    def show(
+        request: Request, kind: str, texts: Mapping[str, str], error: ReproofError | None = None
+    ) -> Response:
+        return page(
+            request,
+            "form",
+            status_of(error) if error else 200,
+            kind=kind,
+            kinds=list(forms),
+            summary=form_of(kind).summary,
+            groups=groups_of(form_of(kind)),
+            texts=texts,
+            error=str(error) if error else None,
+            faulty=error.field if isinstance(error, FieldError) else None,
+        )
+
+    def commit(kind: str, posted: FormData) -> str:
+        request_type = find_kind(board.lanes, kind)[1].request
+        with TemporaryDirectory(prefix="reproof-form-") as name:
+            scratch = Path(name).resolve()
+            return board.submit(read_request(request_type, forms[kind], posted, scratch, board))
+
+    @router.get("/new")
+    def first() -> Response:
+        return see_other(f"/new/{next(iter(forms), 'job')}")
+
+    @router.get("/new/{kind}")
+    def ask(request: Request, kind: str) -> Response:
+        return show(request, kind, {})
+
+    @router.post("/new/{kind}")
+    async def submit(request: Request, kind: str) -> Response:
+        form = form_of(kind)
+        async with request.form(max_files=MAX_FILES) as posted:
+            check_form(request, posted)
+            try:
+                return see_other(f"/jobs/{await run_in_threadpool(commit, kind, posted)}")
+            except ReproofError as error:
+                return show(request, kind, typed(form, posted), error)
+
+    return router

@@ -1,0 +1,95 @@
+"""Each played step beside its recording, kept for reading. No verdict rests on it."""
+
+from collections.abc import Sequence
+from enum import StrEnum
+
+from reproof.replayer.trajectory import Step
+from reproof.replayer.verdict import Divergence, Mismatch
+from reproof.shared.blobs import Blob, Blobs
+from reproof.shared.sandbox.interface import Limit, Outcome
+from reproof.shared.text import printable
+from reproof.shared.values import Value
+
+MAX_EXCERPT = 3000
+
+
+class Fidelity(StrEnum):
+    CONFIRMED = "confirmed"
+    DRIFTED = "drifted"
+    """Confirmed by its exit code, with another output."""
+    MISMATCH = "mismatch"
+    UNKNOWN = "unknown"
+    UNREPLAYABLE = "unreplayable"
+
+
+class Side(Value):
+    returncode: int | None
+    limit: Limit | None
+    output: str
+
+
+class Comparison(Value):
+    step_id: int
+    action: str
+    fidelity: Fidelity
+    reason: str | None
+    recorded: Side
+    replayed: Side | None
+
+
+class Transcript(Value):
+    """A trajectory's cases share their steps, so each holds only those since the case before."""
+
+    earlier: Blob | None
+    prefix: tuple[Comparison, ...]
+    case: Comparison
+
+
+def compare(step: Step, run: Outcome | None, found: Divergence | None, drifted: bool) -> Comparison:
+    limit = Limit.TIME if step.timed_out else None
+    return Comparison(
+        step_id=step.step_id,
+        action=_excerpt(step.action),
+        fidelity=_fidelity(found, drifted),
+        reason=found.reason if found else None,
+        recorded=Side(returncode=step.returncode, limit=limit, output=_excerpt(step.output)),
+        replayed=Side(returncode=run.exit_code, limit=run.limit, output=_excerpt(run.text))
+        if run
+        else None,
+    )
+
+
+class Transcriber:
+    """For the cases of one pass, in their order."""
+
+    def __init__(self, blobs: Blobs) -> None:
+        self._blobs = blobs
+        self._last: Blob | None = None
+        self._stored = 0
+
+    def store(self, prefix: Sequence[Comparison], case: Comparison) -> Blob:
+        new = Transcript(earlier=self._last, prefix=tuple(prefix[self._stored :]), case=case)
+        self._last, self._stored = self._blobs.put(new.model_dump_json().encode()), len(prefix)
+        return self._last
+
+
+def load_steps(blob: Blob, blobs: Blobs) -> list[Comparison]:
+    """A case's prefix, and last its own step."""
+    parts = [Transcript.model_validate_json(blobs.get(blob), extra="ignore")]
+    while earlier := parts[-1].earlier:
+        parts.append(Transcript.model_validate_json(blobs.get(earlier), extra="ignore"))
+    return [*(step for part in reversed(parts) for step in part.prefix), parts[0].case]
+
+
+def _fidelity(found: Divergence | None, drifted: bool) -> Fidelity:
+    if found is None:
+        return Fidelity.DRIFTED if drifted else Fidelity.CONFIRMED
+    differs = found.kind in (Mismatch.RETURNCODE, Mismatch.OUTPUT)
+    return Fidelity.MISMATCH if differs else Fidelity(found.kind)
+
+
+def _excerpt(text: str) -> str:
+    if len(text) > MAX_EXCERPT:
+        half = MAX_EXCERPT // 2
+        text = f"{text[:half]}\n[{len(text) - 2 * half:,} characters left out]\n{text[-half:]}"
+    return printable(text)

@@ -1,0 +1,1 @@
+"""Reports as HTML, for the gateway and for the file that stands alone. Jinja loads on first use."""

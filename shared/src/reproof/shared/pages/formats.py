@@ -1,0 +1,44 @@
+"""Numbers, times and statuses as the pages show them."""
+
+from datetime import UTC, datetime
+
+from reproof.shared.document import Badge, Tone
+from reproof.shared.jobs.events import Status
+
+
+def dollars(amount: float) -> str:
+    return f"${amount:.4f}" if 0 < amount < 0.1 else f"${amount:,.2f}"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 60:
+        return f"{seconds:.1f} s" if seconds < 10 else f"{seconds:.0f} s"
+    minutes, rest = divmod(round(seconds), 60)
+    parts = ((minutes // 60, "h"), (minutes % 60, "min"), (rest * (minutes < 60), "s"))
+    return " ".join(f"{count} {unit}" for count, unit in parts if count)
+
+
+def size(count: int) -> str:
+    for unit, shift in (("GiB", 30), ("MiB", 20), ("KiB", 10)):
+        if count >> shift:
+            return f"{count / (1 << shift):.1f} {unit}"
+    return f"{count} B"
+
+
+def moment(at: datetime) -> str:
+    return f"{at.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
+
+
+def share(part: float, whole: float = 1) -> str:
+    """A length in a chart, which never leaves it."""
+    return f"{min(max(part / whole, 0), 1) if whole else 0:.2%}"
+
+
+def status_badge(status: Status) -> Badge:
+    if not status.is_final:
+        return Badge(status, Tone.UNSURE)
+    return Badge(status, Tone.GOOD if status is Status.COMPLETED else Tone.BAD)
+
+
+def words(name: str) -> str:
+    return name.replace("_", " ")
