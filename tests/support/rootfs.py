@@ -36,11 +36,11 @@ def cached(name, recipe, build):
     return folder
 
 
-def debian_rootfs():
-    return cached("rootfs", (PACKAGES, LEFT_OUT), _build)
+def debian_rootfs(packages=PACKAGES):
+    return cached("rootfs", (packages, LEFT_OUT), lambda folder: _build(folder, packages))
 
 
-def _build(folder):
+def _build(folder, packages):
     apt = Path("/etc/apt")
     lists = [apt / "sources.list", *sorted(apt.glob("sources.list.d/*"))]
     sources = [p for p in lists if p.suffix in (".list", ".sources") and p.exists()]
@@ -50,7 +50,7 @@ def _build(folder):
     mmdebstrap = [require("mmdebstrap", "mmdebstrap"), "--quiet", "--variant=minbase"]
     try:
         suite = release["VERSION_CODENAME"]
-        subprocess.run([*mmdebstrap, f"--include={PACKAGES}", suite, tar, *sources], check=True)
+        subprocess.run([*mmdebstrap, f"--include={packages}", suite, tar, *sources], check=True)
         left_out = [f"--exclude={pattern}" for pattern in LEFT_OUT]
         subprocess.run(["tar", "--no-same-owner", *left_out, "-xf", tar, "-C", folder], check=True)
     finally:

@@ -2,6 +2,7 @@
 
 from datetime import datetime
 from enum import StrEnum
+from functools import partial
 
 from sqlalchemy import (
     BigInteger,
@@ -17,6 +18,7 @@ from sqlalchemy import (
     select,
 )
 
+from reproof.shared.jobs import totals
 from reproof.shared.jobs.events import (
     JobEnded,
     JobResumed,
@@ -32,6 +34,7 @@ from reproof.shared.jobs.events import (
     TaskFailed,
     TaskQueued,
 )
+from reproof.shared.jobs.totals import Total
 from reproof.shared.log.chain import ORIGIN
 from reproof.shared.log.database import Database
 from reproof.shared.log.events import Entry, Event
@@ -86,6 +89,7 @@ tasks = Table(
     # The one state outside the log: when the dispatcher next looks at the task. For a running task
     # that is the end of its lease; for a pending one, the time to check that it is still queued.
     Column("due_at", Double),
+    Column("since", Double),  # when it last began to wait or to run
     Index("tasks_by_state", "state", "job_id", "position"),
 )
 
@@ -119,7 +123,9 @@ def project(connection: Connection, entry: Entry, at: datetime, event: Event) ->
     run = connection.execute
     row = {"job_id": entry.job_id, "position": entry.position}
     job = jobs.update().where(jobs.c.job_id == entry.job_id)
-    its_tasks = tasks.update().where(tasks.c.job_id == entry.job_id)
+    since = {"since": at.timestamp()}
+    its_tasks = tasks.update().where(tasks.c.job_id == entry.job_id).values(since)
+    _count(connection, entry.job_id, at, event)
     match event:
         case JobSubmitted():
             fields = event.model_dump(exclude={"request", "inputs"})
@@ -139,7 +145,7 @@ def project(connection: Connection, entry: Entry, at: datetime, event: Event) ->
             run(unfinished.values(state=TaskState.PENDING, expiries=0, due_at=None))
         case TaskQueued():
             fresh = {"state": TaskState.PENDING, "attempt": 0, "expiries": 0}
-            run(tasks.insert(), row | fresh | event.model_dump())
+            run(tasks.insert(), row | fresh | since | event.model_dump())
         case TaskClaimed():
             run(job.where(jobs.c.status == Status.QUEUED).values(status=Status.RUNNING))
             task = its_tasks.where(tasks.c.task == event.task)
@@ -161,11 +167,36 @@ def project(connection: Connection, entry: Entry, at: datetime, event: Event) ->
             run(call.values(settled=True, micro_usd=event.micro_usd, reply=event.reply))
 
 
+def _count(connection: Connection, job_id: str, at: datetime, event: Event) -> None:
+    """Called while the other tables still stand as they did before the event."""
+    lane = select(jobs.c.lane).where(jobs.c.job_id == job_id).scalar_subquery()
+    add = partial(totals.add, connection, lane)
+    match event:
+        case JobEnded():
+            add(Total.JOBS, event.status)
+        case TaskClaimed() if event.attempt > 1:
+            add(Total.RETRIES)
+        case LeaseExpired() | TaskDeferred() | TaskCompleted() | TaskFailed():
+            running = {"job_id": job_id, "task": event.task, "state": TaskState.RUNNING}
+            began = connection.scalar(select(tasks.c.since).filter_by(**running))
+            if began is not None:
+                seconds = max(0, at.timestamp() - began)
+                add(Total.ATTEMPTS, totals.OUTCOMES[type(event)], round(seconds * 1e6))
+        case ModelCallReserved():
+            add(Total.RESERVED, amount=event.micro_usd)
+        case ModelCallSettled():
+            unsettled = {"job_id": job_id, "call": event.call, "settled": False}
+            reserved = connection.scalar(select(model_calls.c.micro_usd).filter_by(**unsettled))
+            if reserved is not None:
+                add(Total.RESERVED, amount=-reserved)
+                add(Total.SPENT, amount=event.micro_usd)
+
+
 def rebuild(database: Database, lease_seconds: float) -> int:
     """Make the projections anew from the events, in one transaction, and count the jobs."""
     with database.writing() as connection:
         _lock_head(connection)
-        for table in (model_calls, tasks, jobs):
+        for table in (totals.table, model_calls, tasks, jobs):
             table.drop(connection, checkfirst=True)
             table.create(connection)
         for entry in scan(connection, events.c.type.in_(_PROJECTED)):

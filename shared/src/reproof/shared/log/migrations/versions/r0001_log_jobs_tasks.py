@@ -1,4 +1,4 @@
-"""The log, and the jobs, tasks and model calls projected from it."""
+"""The log, and the jobs, tasks, model calls and totals projected from it."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -60,6 +60,7 @@ def upgrade() -> None:
         sa.Column("attempt", sa.Integer, nullable=False),
         sa.Column("expiries", sa.Integer, nullable=False),
         sa.Column("due_at", sa.Double),
+        sa.Column("since", sa.Double),
     )
     op.create_index("tasks_by_state", "tasks", ["state", "job_id", "position"])
     op.create_table(
@@ -73,4 +74,13 @@ def upgrade() -> None:
         sa.Column("micro_usd", sa.BigInteger, nullable=False),
         sa.Column("settled", sa.Boolean, nullable=False),
         sa.Column("reply", sa.Text),
+    )
+    op.create_table(
+        "totals",
+        sa.Column("lane", sa.Text, primary_key=True),
+        sa.Column("name", sa.Text, primary_key=True),
+        sa.Column("label", sa.Text, primary_key=True),
+        sa.Column("bucket", sa.Integer, primary_key=True, autoincrement=False),
+        sa.Column("times", sa.BigInteger, nullable=False),
+        sa.Column("amount", sa.BigInteger, nullable=False),
     )
