@@ -8,7 +8,9 @@ const { writeFileSync } = fs;
 const { stringify } = JSON;
 
 const NO_MODULE_CODE = /^(ERR_)?MODULE_NOT_FOUND$|^ERR_(LOAD_URL|UNKNOWN_FILE_EXTENSION)$/;
-const NO_MODULE = /^(Cannot find (module|package) |Failed to (load url|resolve (import|entry)) )/;
+// Older Vitests pass on no more of a wrapped error than the message that `assert` quotes.
+const NO_MODULE =
+  /(^|\nActual message: ")(Cannot find (module|package)|Failed to (load url|resolve (import|entry))) /;
 
 /** Without the lone surrogates that strict JSON refuses. */
 const plain = (text) => Buffer.from(text).toString();
