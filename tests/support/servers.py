@@ -72,38 +72,58 @@ def redis():
         yield server
 
 
-@pytest.fixture(scope="session")
-def postgres():
-    """Call it for the URL of a new, empty database."""
-    debian = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
-    programs = Path(shutil.which("initdb") or debian[-1]).resolve().parent
-    port = free_port()
-    server = f"postgresql://reproof@127.0.0.1:{port}"
+class Postgres:
+    def __init__(self, folder):
+        debian = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
+        self._programs = Path(shutil.which("initdb") or debian[-1]).resolve().parent
+        self._folder = folder
+        self._user = {}
+        if os.geteuid() == 0:  # PostgreSQL refuses to run as root
+            nobody = pwd.getpwnam("nobody")
+            os.chown(folder, nobody.pw_uid, nobody.pw_gid)
+            self._user = {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
+        self.port = free_port()
+        self.process = None
+        cluster = ("-D", "data", "--no-sync", "--auth=trust", "--username=reproof", "-E", "UTF8")
+        assert self._command("initdb", *cluster).wait() == 0
 
-    def new_database():
-        name = f"test_{secrets.token_hex(6)}"
+    def start(self):
+        address = ("-h", "127.0.0.1", "-p", str(self.port))
+        options = ("-D", "data", "-k", self._folder, "-c", "fsync=off")
+        self.process = self._command("postgres", *address, *options)
+        eventually(lambda: self._command("pg_isready", *address).wait() == 0, "PostgreSQL")
+
+    def stop(self):
+        """With no checkpoint, so that the next start recovers as after a crash."""
+        if self.process:
+            self.process.send_signal(signal.SIGQUIT)
+            self.process.wait()
+
+    def new_database(self):
+        server, name = f"postgresql://reproof@127.0.0.1:{self.port}", f"test_{secrets.token_hex(6)}"
         with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
             connection.execute(f"CREATE DATABASE {name}")
         return f"{server}/{name}"
 
+    def _command(self, program, *arguments):
+        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        argv = [self._programs / program, *arguments]
+        return subprocess.Popen(argv, cwd=self._folder, **quiet, **self._user)
+
+
+@contextmanager
+def running_postgres():
     with tempfile.TemporaryDirectory(prefix="reproof-postgres-") as folder:
-        user = {}
-        if os.geteuid() == 0:  # PostgreSQL refuses to run as root
-            nobody = pwd.getpwnam("nobody")
-            os.chown(folder, nobody.pw_uid, nobody.pw_gid)
-            user = {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
-
-        def command(program, *arguments):
-            quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-            return subprocess.Popen([programs / program, *arguments], cwd=folder, **quiet, **user)
-
-        cluster = ("-D", "data", "--no-sync", "--auth=trust", "--username=reproof", "-E", "UTF8")
-        assert command("initdb", *cluster).wait() == 0
-        address = ("-h", "127.0.0.1", "-p", str(port))
-        process = command("postgres", "-D", "data", *address, "-k", folder, "-c", "fsync=off")
+        server = Postgres(folder)
         try:
-            eventually(lambda: command("pg_isready", *address).wait() == 0, "PostgreSQL")
-            yield new_database
+            server.start()
+            yield server
         finally:
-            process.send_signal(signal.SIGQUIT)
-            process.wait()
+            server.stop()
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """Call it for the URL of a new, empty database."""
+    with running_postgres() as server:
+        yield server.new_database
