@@ -130,6 +130,7 @@ PACKAGED = {
         class Retry:
             times: int = «3¦4»
     """,
+    "src/units/tables.py": "def _build(): return 1 «*¦/» 0\nTABLE = _build()\n",
     "tests/test_units.py": """
         import pytest, units
 
@@ -150,7 +151,7 @@ BUGS = {
         *("pages", "is_adult", "shorten", "is_sku", "shipping", "greet", "chunks", "median"),
         *("pad", "total", "Recent.add", "_clean", "check", "show", "half", "bill"),
     ),
-    "packaged": ("parse", "span", "describe", "Route.minutes", "Retry"),
+    "packaged": ("parse", "span", "describe", "Route.minutes", "Retry", "units.tables"),
 }
 PROJECTS = {"bare": BARE, "packaged": PACKAGED}
 
@@ -168,8 +169,8 @@ def about(searched, function):
 def test_each_bug_is_found_once(searched, project):
     found = searched[project]
     assert sorted(d.function for d in found.differences) == sorted(BUGS[project])
-    assert {f.name for f in found.functions if f.exercised} == set(BUGS[project])
-    assert found.notes == ()  # so it stopped by itself
+    assert {f.name for f in found.functions if f.exercised} == set(BUGS[project]) - {"units.tables"}
+    assert not any("more time" in note for note in found.notes)  # it stopped by itself
 
 
 @pytest.mark.parametrize("project", PROJECTS)

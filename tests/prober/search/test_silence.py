@@ -43,6 +43,9 @@ REFACTORED = """
         def count(self, name: str) -> int:
             return «self._items.count(name)¦self._counts.get(name, 0)»
 
+    def user(request):
+        «return request.user¦found = request.user; return found»
+
     def _unused(number):
         return number + «1¦2»
 
@@ -63,6 +66,7 @@ UNSTEADY = """
     def day(n: int): return datetime.date.today().day + n«¦ + 1»
     def year(n: int): return datetime.datetime.now().year + n«¦ + 1»
     def stamp(text: str): return time.strftime("%Y«-¦/»%m") + text
+    def precise(): return «int(now())¦now()»
     def weekend(): return datetime.datetime.utcnow().weekday() «>=¦<» 5
     def started(): return _STARTED.year«¦ + 1»
     def elapsed():
@@ -113,8 +117,11 @@ def test_a_refactoring_is_exercised_and_yields_nothing(searcher):
     found = searcher(*sides({"tidy.py": REFACTORED}), seconds=200)
     assert (found.differences, found.notes) == ((), ())
     missed = {f.name: f.reason for f in found.functions if not f.exercised}
-    assert missed == {"_unused": "no call to a public name reached it"}
-    assert len(found.functions) == 11
+    assert missed == {
+        "user": "no input was found that it can handle on the base",
+        "_unused": "no call to a public name reached it",
+    }
+    assert len(found.functions) == 12
 
 
 def test_time_chance_hash_order_and_state_yield_nothing(searcher):
@@ -139,7 +146,7 @@ def test_unruly_code_costs_only_its_own_calls(searcher):
     }.items():
         assert reason in reasons[name], name
     notes = "\n".join(found.notes)
-    assert "broken.py cannot be imported: ModuleNotFoundError" in notes
+    assert "cannot import broken.py on either side: ModuleNotFoundError" in notes
     assert "unparsed.py: it cannot be parsed" in notes
 
 

@@ -45,6 +45,10 @@ class Entry(Value):
 
 class Surveyed(Value):
     skipped: str | None = None
+    module: str = ""
+    """The name under which the file was imported."""
+    raised_at: tuple[str, int] | None = None
+    """If the project's own code kept it from being imported."""
     entries: tuple[Entry, ...] = ()
 
 

@@ -13,12 +13,14 @@ _SMALL_EDIT = 3
 _FLAW_COST = 15
 """In characters. A call that is near an example reads better than a shorter one that is not."""
 _MAX_FOUND_AN_EDIT = 3000
-_Lines = Iterable[tuple[str, int]]
+_Lines = Sequence[tuple[str, int]]
 
 
 class Causes:
     def __init__(self, changes: Sequence[Change]) -> None:
         self.exercised: set[Change] = set()
+        self.stumbled: set[Change] = set()
+        """Those that ran in calls which the base could not handle either."""
         self.found: list[Divergence] = []
         self._functions = {(c.head.file, line): c for c in changes for line in c.head.body}
         classes = (change.head for change in changes if change.head.is_class)
@@ -46,9 +48,12 @@ class Causes:
             lines[file].append(line)
         return lines
 
+    def note_stumble(self, lines: _Lines) -> None:
+        self.stumbled.update(self._changes(lines))
+
     def note(self, lines: _Lines, found: Divergence | None) -> None:
         """A case that ran on both sides."""
-        self.exercised.update(self._functions[line] for line in lines if line in self._functions)
+        self.exercised.update(self._changes(lines))
         edits = self._reached(lines)
         self._runs.update(edits)
         if found and edits:
@@ -126,7 +131,12 @@ class Causes:
         return kept
 
     def _reached(self, lines: _Lines) -> set[Edit]:
-        return {edit for line in lines for edit in self._edits.get(line, ())}
+        """Failing any, those of the functions that ran: a deletion leaves no line to run."""
+        edits = {edit for line in lines for edit in self._edits.get(line, ())}
+        return edits or {edit for change in self._changes(lines) for edit in change.edits}
+
+    def _changes(self, lines: _Lines) -> set[Change]:
+        return {self._functions[line] for line in lines if line in self._functions}
 
 
 def rank(found: Divergence) -> tuple[int, float, int]:

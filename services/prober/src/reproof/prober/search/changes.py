@@ -82,8 +82,9 @@ def changes(base: Sources, head: Sources) -> list[Change]:
 
 def _class_of(binding: Definition, head: Sources) -> Definition | None:
     """A class stands for itself where no function uses what was edited in it."""
-    names = binding.name, binding.name.rpartition(".")[0]
-    return next((d for d in head.definitions(binding.file) if d.is_class and d.name in names), None)
+    named = head.index(binding.file).named
+    found = (named.get(name) for name in (binding.name, binding.name.rpartition(".")[0]))
+    return next((definition for definition in found if definition and definition.is_class), None)
 
 
 def _pairs(base: Sources, head: Sources) -> Iterator[tuple[Definition, Definition | None]]:
@@ -140,7 +141,7 @@ def _users(
         words = head.words(file)
         if file != used.file and not (owner in words if owner else {name, module} <= words):
             continue
-        bound = {d.name: d for d in head.definitions(file)}
+        bound, using = head.index(file)
         names = {f".{name}"}
         if file == used.file or (name in bound and _is_import(bound[name])):
             names.add(name)
@@ -150,9 +151,8 @@ def _users(
             and f"{used.name.rpartition('.')[0]}.__init__" not in bound
         ):
             names.add(owner)  # a dataclass's default, or an enum's member
-        for user in head.definitions(file):
-            if user is not used and names & user.uses:
-                yield user, names
+        users = {user: None for name in sorted(names) for user in using.get(name, ())}
+        yield from ((user, names) for user in users if user is not used)
 
 
 def _computes(binding: Definition, used: Definition) -> bool:

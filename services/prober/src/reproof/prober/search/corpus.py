@@ -56,8 +56,7 @@ class Corpus:
         self._diverged[key] += diverged
         lost = any(answer.skipped and not answer.seconds for answer in (base, head))
         self._seconds[key] += _LOST_SECONDS if lost else min(max(base.seconds, head.seconds, 0), 9)
-        rejected = base.errors.get("result")
-        unfit = case.oddness >= FAR_FETCHED or (rejected and not rejected.deliberate)
+        unfit = case.oddness >= FAR_FETCHED or base.stumbled
         if unfit or base.skipped or head.skipped:
             return False
 

@@ -48,6 +48,11 @@ class Answer(Value):
     def returned(self) -> bool:
         return not self.skipped and "result" not in self.errors
 
+    @property
+    def stumbled(self) -> bool:
+        """Whether the call failed by accident, as it does on an input that it is not made for."""
+        return "result" in self.errors and not self.errors["result"].deliberate
+
     def shows(self, path: str, outcome: object) -> bool:
         if isinstance(outcome, Raised):
             return path in self.errors and self.errors[path].types == outcome.types

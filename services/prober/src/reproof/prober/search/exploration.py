@@ -90,6 +90,8 @@ class Exploration:
         found = diverge(case, base, head)
         if reason := base.skipped or head.skipped:
             self.skips[case.term.entry][reason] += 1
+        elif base.stumbled:
+            self._causes.note_stumble(head.lines)
         else:
             self._causes.note(head.lines, found)
         if self._corpus.learn(case, base, head, found is not None):

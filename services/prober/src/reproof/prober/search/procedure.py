@@ -7,14 +7,15 @@ from random import Random
 from time import monotonic
 
 from reproof.prober.request import ProbeRequest
-from reproof.prober.search.api import Api, Entry, Surveyed
-from reproof.prober.search.bench import Bench, Worker, open_bench, open_worker
+from reproof.prober.search.api import Api
+from reproof.prober.search.bench import Bench, open_bench, open_worker
 from reproof.prober.search.callers import Callers, callers
 from reproof.prober.search.causes import Causes
 from reproof.prober.search.changes import Change, changes
 from reproof.prober.search.confirmation import confirm
 from reproof.prober.search.examples import in_turns, is_worth_recording, quoted, recorded
 from reproof.prober.search.exploration import Exploration
+from reproof.prober.search.imports import Imports, survey
 from reproof.prober.search.inputs import Inputs
 from reproof.prober.search.literals import Literals
 from reproof.prober.search.results import ChangedFunction, Difference, Searched
@@ -42,7 +43,6 @@ class _Search:
     seconds: float
     started: float = field(default_factory=monotonic)
     notes: list[str] = field(default_factory=list)
-    unimportable: set[str] = field(default_factory=set)
     reasons: dict[Change, str] = field(default_factory=dict)
 
     def run(self) -> Searched:
@@ -78,14 +78,20 @@ class _Search:
     ) -> Iterator[Difference]:
         reach = callers(changed, head, self._at(0.08))
         before = monotonic()
-        api = self._survey(bench, base, head, reach)
+        imports = survey(bench, base, head, reach.files, self._at(0.4))
+        self.notes += imports.notes()
+        broken = list(imports.differences(head))[:MAX_DIFFERENCES]
+        yield from broken
+        api = Api(*imports.entries(), head.parsed())
+        modules = [*{key.partition(":")[0]: None for key in api.entries}]
+        bench.base.modules = bench.head.modules = modules
         # Confirming starts the project afresh several times.
         reserve = min(max(self.seconds * 0.22, 8 * (monotonic() - before)), self.seconds * 0.4)
         near = {key: reach.distance(entry.names) for key, entry in api.entries.items()}
         callable_ = (k for k, entry in api.entries.items() if entry.kind not in ("enum", "error"))
         ranked = sorted((d, key) for key in callable_ if (d := near[key]) is not None)
         distances = {key: distance for distance, key in ranked[:_MAX_ENTRIES]}
-        self.reasons = {change: self._obstacle(change, api, head) for change in changed}
+        self.reasons = {change: _obstacle(change, api, imports) for change in changed}
         if not api.entries:
             return
 
@@ -110,9 +116,9 @@ class _Search:
         confirmed, complete = confirm(bench, api, causes, self._at(0.985))
         if not complete:
             self.notes.append("The search had no time to confirm some differences, and drops them.")
-        if (more := len(confirmed) - MAX_DIFFERENCES) > 0:
+        if (more := len(broken) + len(confirmed) - MAX_DIFFERENCES) > 0:
             self.notes.append(f"The search leaves out {more} differences of lower rank.")
-        for found, written in confirmed[:MAX_DIFFERENCES]:
+        for found, written in confirmed[: MAX_DIFFERENCES - len(broken)]:
             file, line, change = causes.locate(found)
             yield Difference(
                 file=printable(file),
@@ -121,36 +127,6 @@ class _Search:
                 probe=written.probe,
                 function=change.head.name,
             )
-
-    def _survey(self, bench: Bench, base: Sources, head: Sources, reach: Callers) -> Api:
-        def survey(worker: Worker, sources: Sources) -> list[Entry]:
-            moves = {base.module_names(f)[0]: f for f in sources.files if base.module_names(f)}
-            files = [
-                file if file in sources.files else moves.get("".join(head.module_names(file)[:1]))
-                for file in reach.files
-            ]
-            jobs = [[f, *sources.module_names(f)] for f in files if f and "__main__" not in f]
-            answers = worker.ask("survey", jobs, Surveyed, self._at(0.4))
-            for (file, *_), answer in zip(jobs, answers, strict=False):
-                if answer.skipped:
-                    self.unimportable.add(file)
-                    problem = " ".join(answer.skipped[:200].split())
-                    self.notes.append(
-                        f"The {worker.side.name}'s {file} cannot be imported: {problem}"
-                    )
-            if len(answers) < len(jobs):
-                self.unimportable.update(file for file, *_ in jobs[len(answers) :])
-                self.notes.append(
-                    f"The search could not import all of the {worker.side.name} in time."
-                )
-            return [entry for answer in answers for entry in answer.entries]
-
-        after = bench.threads.submit(survey, bench.head, head)
-        api = Api(survey(bench.base, base), after.result(), head.parsed())
-        self.notes.sort()  # the threads wrote in any order
-        modules = [*{key.partition(":")[0]: None for key in api.entries}]
-        bench.base.modules = bench.head.modules = modules
-        return api
 
     def _examples(
         self, bench: Bench, api: Api, reach: Callers, base: Sources, head: Sources
@@ -169,14 +145,17 @@ class _Search:
             worker.modules = bench.base.modules
             return in_turns([*recorded(worker, api, tests, deadline), *quotations.result()])
 
-    def _obstacle(self, change: Change, api: Api, head: Sources) -> str:
-        if change.head.file in self.unimportable:
-            return "its module cannot be imported on both sides"
-        if change.base is None and change.head.name in api.added:
-            return "it is new, and no call that the base has reached it"
-        return "no call to a public name reached it"
-
     def _function(self, change: Change, causes: Causes) -> ChangedFunction:
         if change in causes.exercised:
             return change.function(exercised=True)
+        if change in causes.stumbled:
+            return change.function(reason="no input was found that it can handle on the base")
         return change.function(reason=printable(self.reasons.get(change, "the search ended early")))
+
+
+def _obstacle(change: Change, api: Api, imports: Imports) -> str:
+    if imports.failed(change.head.file):
+        return "its module cannot be imported on one side or both"
+    if change.base is None and change.head.name in api.added:
+        return "it is new, so there is nothing to compare it with"
+    return "no call to a public name reached it"

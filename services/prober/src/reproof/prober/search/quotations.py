@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from reproof.prober.search.api import Api
 from reproof.prober.search.sources import parse
-from reproof.prober.search.terms import LIBRARY, Form, Term, keyword, literal, mapping
+from reproof.prober.search.terms import LIBRARY, MAX_BITS, Form, Term, keyword, literal, mapping
 
 _MAX_LINES = 3000
 _MAX_STEPS = 6
@@ -72,7 +72,7 @@ class Quotations:
 
     def _read(self, node: ast.expr | None) -> Term:
         match node:
-            case ast.Constant(value=int(number)) if number.bit_length() > 1000:
+            case ast.Constant(value=int(number)) if number.bit_length() > MAX_BITS:
                 pass
             case ast.Constant(value=str() | bytes() | int() | float() | None as value):
                 return literal(value)

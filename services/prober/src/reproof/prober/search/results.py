@@ -8,7 +8,7 @@ class ChangedFunction(Value):
     line: int
     name: str
     exercised: bool = False
-    """Whether it ran on the head, in a call that was also made on the base."""
+    """Whether it ran on the head, in a call that the base took or refused on purpose."""
     reason: str = ""
     """Why not."""
 

@@ -3,8 +3,11 @@
 import ast
 import re
 import warnings
+from collections import defaultdict
+from collections.abc import Mapping
 from functools import cached_property
 from pathlib import PurePosixPath
+from typing import NamedTuple
 
 from reproof.prober.search.definitions import Definition, definitions
 from reproof.prober.trees import Tree
@@ -18,6 +21,13 @@ _NOT_PRODUCT = re.compile(
 )
 
 
+class Index(NamedTuple):
+    """A file's definitions."""
+
+    named: Mapping[str, Definition]
+    using: Mapping[str, list[Definition]]
+
+
 class Sources:
     def __init__(self, tree: Tree) -> None:
         self.tree = tree
@@ -27,6 +37,7 @@ class Sources:
         self.tests = [name for name in python if _TEST_FILE.search(name)]
         self.files = {n for n in python if not _TEST_FILE.search(n) and not _NOT_PRODUCT.search(n)}
         self._definitions: dict[str, list[Definition]] = {}
+        self._indexes: dict[str, Index] = {}
         self._words: dict[str, frozenset[str]] = {}
 
     @cached_property
@@ -62,6 +73,15 @@ class Sources:
                 self.unreadable.add(file)
             self._definitions[file] = found or []
         return self._definitions[file]
+
+    def index(self, file: str) -> Index:
+        if file not in self._indexes:
+            users = defaultdict(list)
+            for definition in (found := self.definitions(file)):
+                for name in definition.uses:
+                    users[name].append(definition)
+            self._indexes[file] = Index({d.name: d for d in found}, users)
+        return self._indexes[file]
 
     def parsed(self) -> list[Definition]:
         return [found for file in sorted(self._definitions) for found in self._definitions[file]]

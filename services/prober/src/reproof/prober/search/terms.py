@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from reproof.prober.search.sources import parse
 
 MAX_NODES = 600
+MAX_BITS = 500
 _MAX_DEPTH = 30
 _MAX_LITERAL = 5000
 _LIBRARY = {
@@ -117,7 +118,7 @@ def read_literal(text: str) -> Term:
     match parse(text) if len(text) <= _MAX_LITERAL else None:
         case ast.Module(body=[ast.Expr(value=ast.Constant() | ast.UnaryOp() as node)]):
             value = ast.literal_eval(node)
-            if isinstance(value, int) and value.bit_length() > 1000:
+            if isinstance(value, int) and value.bit_length() > MAX_BITS:
                 raise ValueError("too large")
             if isinstance(value, str | bytes | int | float | None):
                 return literal(value)
@@ -157,7 +158,8 @@ def _is_sound(term: Term, names: Container[str]) -> bool:
             return is_name(term.text) and len(parts) == 1 and _is_value(parts[0])
         case Form.STEPS:
             methods = len(parts) > 1 and all(part.form is Form.METHOD for part in parts[1:])
-            return methods and parts[0].form in (Form.CALL, Form.NAME, Form.STEPS)
+            made = methods and parts[0].form in (Form.CALL, Form.NAME, Form.STEPS)
+            return made and _is_value(parts[0])
         case Form.DICT:
             return all(part.form is Form.PAIR for part in parts)
         case Form.PAIR:

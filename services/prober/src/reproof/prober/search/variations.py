@@ -39,6 +39,8 @@ class Variations:
         inner = [p for p in places if p.nested and p.path[: len(outer.path)] == outer.path]
         place = self._chance.choice([outer, *inner]) if outer.term.form is not Form.CALL else outer
         term, oddness = self._vary(place, places)
+        if term.text == "None" and not place.hint.option_for(term):  # for want of a real one
+            oddness = max(oddness, UNUSUAL)
         return case.replaced(place.path, term), oddness
 
     def places(self, case: Term) -> list[Place]:

@@ -97,7 +97,9 @@ def _steady(runs: list[Facets]) -> dict[str, Any]:
     """What all the runs agree on."""
     first, values, errors = runs[0], {}, {}
     for path, value in first.values.items():
-        if all(path in run.values and run.values[path] == value for run in runs):
+        whole = path.rpartition("\t")[0]  # what varies has no steady parts, such as its type
+        agreed = all(path in run.values and run.values[path] == value for run in runs)
+        if agreed and (not whole or whole in values):
             values[path] = value
     for path, error in first.errors.items():
         if all(path in run.errors and run.errors[path]["types"] == error["types"] for run in runs):

@@ -9,13 +9,12 @@ import dis
 import enum
 import functools
 import inspect
-import traceback
 from collections.abc import Callable, Iterator, Mapping
 from itertools import islice
 from typing import Any
 
 from .spelling import Speller, UnspeakableError
-from .survey import PROJECT, is_own, project_file
+from .survey import PROJECT, is_own, project_file, project_frames
 
 _MAX_FACETS = 80
 _MAX_DEPTH = 3
@@ -109,13 +108,8 @@ def describe(error: BaseException) -> dict[str, Any]:
         "types": [f"{kind.__module__}:{kind.__qualname__}" for kind in type(error).__mro__[:-1]],
         "message": message.encode(errors="backslashreplace").decode(),
         "deliberate": _is_deliberate(error),
-        "frames": (_frames(root) or _frames(error))[-3:],
+        "frames": (project_frames(root) or project_frames(error))[-3:],
     }
-
-
-def _frames(error: BaseException) -> list[tuple[str, int]]:
-    places = ((f.f_code.co_filename, line) for f, line in traceback.walk_tb(error.__traceback__))
-    return [(file[len(PROJECT) :], line or 0) for file, line in places if file.startswith(PROJECT)]
 
 
 def _is_deliberate(error: BaseException) -> bool:

@@ -48,7 +48,7 @@ class Speller:
             if math.isnan(value) and not self._other:
                 raise UnspeakableError  # as a result, it would not equal its own spelling
             return self._call("builtins:float", [float.__repr__(value)])
-        if isinstance(value, int) and value.bit_length() > 1000:
+        if isinstance(value, int) and value.bit_length() > 500:
             raise UnspeakableError
         for kind in (str, bytes, int, float):
             if isinstance(value, kind):

@@ -6,6 +6,7 @@ import enum
 import functools
 import inspect
 import sys
+import traceback
 from collections.abc import Iterator
 from contextlib import suppress
 from importlib import import_module
@@ -29,6 +30,11 @@ class Public(NamedTuple):
 def project_file(function: Any) -> str | None:
     file = getattr(getattr(function, "__code__", None), "co_filename", "")
     return file if isinstance(file, str) and file.startswith(PROJECT) else None
+
+
+def project_frames(error: BaseException) -> list[tuple[str, int]]:
+    places = ((f.f_code.co_filename, line) for f, line in traceback.walk_tb(error.__traceback__))
+    return [(file[len(PROJECT) :], line or 0) for file, line in places if file.startswith(PROJECT)]
 
 
 def _module_file(module: object) -> str:
@@ -93,15 +99,19 @@ class Survey:
     def of(self, job: list[str]) -> dict[str, Any]:
         """Import a file under the first of its names that works, and list what is new."""
         file, *names = job
-        problem = None
+        answer: dict[str, Any] = {}
         for name in names:
             try:
                 if _module_file(import_module(name)) == file:
-                    problem = None
+                    answer = {"module": name}
                     break
-                problem = problem or f"{name} is another module"
+                answer = answer or {"skipped": f"{name} is another module"}
             except BaseException as error:  # noqa: BLE001 - a script may even exit
-                problem = problem or ascii(f"{type(error).__name__}: {error}"[:200])[1:-1]
+                problem = f"{type(error).__name__}: {error}"[:200]
+                answer = answer or {
+                    "skipped": problem.encode(errors="backslashreplace").decode(),
+                    "raised_at": next(reversed(project_frames(error)), None),
+                }
         entries = []
         for module in public_modules():
             if module not in self._surveyed:
@@ -109,7 +119,7 @@ class Survey:
                 for thing in public_things(module):
                     with suppress(Exception):  # it has no signature
                         entries.append(_entry(thing))
-        return {"skipped": problem, "entries": entries}
+        return {**answer, "entries": entries}
 
 
 def _entry(thing: Public) -> dict[str, Any]:
