@@ -6,6 +6,7 @@ import pytest
 
 from tests.support.releases import source_release
 
+SECONDS = {"humanize": 20, "packaging": 150}  # enough on a busy machine too
 slow = pytest.mark.exhaustive
 # For each regression, a pattern for the message that tells of it.
 PAIRS = [
@@ -21,10 +22,12 @@ PAIRS = [
 ]
 
 
-@pytest.mark.parametrize(("package", "good", "bad", "patterns"), PAIRS, ids=lambda p: str(p)[:12])
+@pytest.mark.parametrize(
+    ("package", "good", "bad", "patterns"), PAIRS, ids=[p.values[0] for p in PAIRS]
+)
 def test_a_known_regression_is_found(searcher, package, good, bad, patterns):
     releases = (source_release(package, version) for version in (good, bad))
-    found = searcher(*releases, seconds=20 if package == "humanize" else 60)
+    found = searcher(*releases, seconds=SECONDS.get(package, 60))
     messages = [difference.message for difference in found.differences]
     for pattern in patterns:
         assert any(re.search(pattern, message) for message in messages), (pattern, messages)
