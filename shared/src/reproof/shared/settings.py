@@ -66,7 +66,10 @@ class Settings(BaseSettings):
     @field_validator("home")
     @classmethod
     def _absolute(cls, home: Path) -> Path:
-        return home.expanduser().absolute()
+        try:
+            return home.expanduser().absolute()
+        except RuntimeError:
+            raise ValueError(f"{home.parts[0]!r} is no user's home folder") from None
 
     @field_validator("sandbox", mode="before")
     @classmethod

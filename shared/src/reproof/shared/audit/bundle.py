@@ -1,5 +1,6 @@
 """A bundle's file: a zip that holds one job. docs/audit.md has the format."""
 
+import lzma
 import re
 import shutil
 import tempfile
@@ -16,6 +17,7 @@ from reproof.shared.errors import InputError, ReproofError
 ENVELOPE, KEY, EVENTS, REPORT = "envelope.json", "key.pem", "events.jsonl", "report.json"
 _MAX_BYTES = {ENVELOPE: 256 << 20, KEY: 1 << 20, EVENTS: 1 << 30, REPORT: 1 << 30}
 _BLOB = re.compile("blobs/([0-9a-f]{64})")
+_DAMAGED = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError, ValueError)
 
 
 @dataclass(frozen=True)
@@ -83,6 +85,8 @@ def _unpack(archive: zipfile.ZipFile, members: list[zipfile.ZipInfo], blobs: Blo
                     blobs.put(copy)
                 else:
                     files[name] = copy.read()
-        except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
+        except _DAMAGED as error:
             raise ReproofError(f"{name} in the bundle is damaged: {error}") from None
+        except OSError as error:  # as from an offset before the file's start
+            raise ReproofError(f"{name} in the bundle cannot be unpacked: {error}") from None
     return Bundle(files, blobs, listed)

@@ -27,15 +27,16 @@ class BrokerError(ReproofError):
 
 class Broker:
     def __init__(self, url: str) -> None:
+        timeouts = {"socket_timeout": _SOCKET_SECONDS, "socket_connect_timeout": _SOCKET_SECONDS}
         try:
             parts = urlsplit(url)
             if parts.scheme not in ("redis", "rediss"):
                 raise ValueError(parts.scheme)
             self.place = f"{parts.hostname}:{parts.port or 6379}"
-        except ValueError:
+            self._redis = redis.Redis.from_url(url, **timeouts)
+            self._redis.connection_pool.make_connection()  # never opened; it checks options
+        except (ValueError, TypeError, redis.RedisError):
             raise InputError("REPROOF_BROKER_URL must be redis://HOST:PORT/DB or rediss:") from None
-        timeouts = {"socket_timeout": _SOCKET_SECONDS, "socket_connect_timeout": _SOCKET_SECONDS}
-        self._redis = redis.Redis.from_url(url, **timeouts)
         self._celery = Celery("reproof", set_as_current=False)
         self._celery.conf.update(
             # These two outrank CELERY_BROKER_URL, which may be set for some other program.
