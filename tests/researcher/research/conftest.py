@@ -2,15 +2,17 @@
 
 import os
 import shutil
+import time
 from contextlib import closing
 from dataclasses import dataclass
+from types import SimpleNamespace
 from unittest import mock
 
 import pytest
 
 from reproof.cli.clients.local import LocalClient
 from reproof.cli.lanes import LANES
-from reproof.researcher.research.events import ClockRead
+from reproof.researcher.research import clock
 from reproof.researcher.research.request import PREFLIGHT, ResearchRequest, StageKey
 from reproof.shared.jobs.leases import TaskId
 from reproof.shared.jobs.worker import Worker
@@ -57,13 +59,6 @@ class Study:
     def resume(self, budget_usd=None):
         self.board(lambda board: board.resume(self.job_id, budget_usd))
         return self
-
-    def spend_time(self, seconds):
-        def append(board):
-            with board.log.transaction() as transaction:
-                transaction.append(self.job_id, ClockRead(elapsed_seconds=seconds))
-
-        self.board(append)
 
     def file(self, path):
         def read(board):
@@ -125,3 +120,12 @@ def command(script, tmp_path, bubblewrap_target, warm_cache):
 @pytest.fixture
 def new(command):
     return lambda **fields: Study(command).submit(**fields)
+
+
+@pytest.fixture
+def skip_time(monkeypatch):
+    """Puts the clocks of this process's runs forward by so many seconds."""
+    skipped = []
+    ahead = SimpleNamespace(monotonic=lambda: time.monotonic() + sum(skipped))
+    monkeypatch.setattr(clock, "time", ahead)
+    return skipped.append

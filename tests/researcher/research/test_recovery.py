@@ -10,7 +10,6 @@ from contextlib import ExitStack
 
 import pytest
 
-from reproof.researcher.research import allowances
 from reproof.researcher.research.request import StageKey
 from tests.support.model_server import Refuses
 from tests.support.scripted_study import calls, place, shell
@@ -129,17 +128,22 @@ def test_a_run_that_is_short_of_time_starts_no_stage(new, script):
     assert {"input/brief.md", "provenance/summary.json"} <= {a.path for a in report.artifacts}
 
 
-def test_the_runs_cap_ends_whatever_is_running(new, script, monkeypatch, tmp_path):
-    study = new(runtime_minutes=10)
-    study.run("preflight")
-    study.spend_time(595)
-    monkeypatch.setattr(allowances, "START_NEEDS_SECONDS", 0)
-    # No stage's own cap then stands in the way, as none does of an install or a build.
-    monkeypatch.setattr(allowances, "for_stage", lambda shares, whole, left: whole)
-    monkeypatch.setattr("reproof.researcher.research.sessions.toolbox.Toolbox.seconds_left", 999)
-    script.script["intake", "work"] = [ENDLESS]
-    report = study.run()
+def test_the_runs_cap_ends_whatever_is_running(before, script, skip_time, tmp_path):
+    ended = threading.Event()
 
-    assert report.stages[0].reason == "the run reached its cap of 10 minutes"
-    study.reproof.run("report", study.job_id, "--out", tmp_path / "out")
-    assert assert_is_whole(tmp_path / "out", "timeout")["elapsed_seconds"] >= 600
+    def stalls(body):
+        skip_time(240 * 60)
+        ended.wait()
+        return Refuses(500)
+
+    script.script["intake", "work"] = [calls(ENDLESS.tools[0]), stalls]
+    study = before("intake")
+    try:
+        report = study.run()
+    finally:
+        ended.set()
+
+    assert report.stages[0].reason == "the run reached its cap of 240 minutes"
+    study.reproof.run("resume", study.job_id, "--out", tmp_path / "out", status=1)
+    assert assert_is_whole(tmp_path / "out", "timeout")["elapsed_seconds"] >= 240 * 60
+    assert len(script.model.requests) == 2, "a resumed run has not forgotten its time"

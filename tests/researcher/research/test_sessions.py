@@ -1,10 +1,7 @@
 """The agent loop, and how a stage ends."""
 
-import time
-
 import pytest
 
-from reproof.researcher.research import allowances
 from reproof.researcher.research.sessions.loop import CONTEXT_TOKENS
 from tests.support.model_server import Refuses, Says
 from tests.support.scripted_study import INTAKE, calls, opening, place, results, shell, write
@@ -117,12 +114,16 @@ def test_a_run_past_its_budget_stops_within_it_and_resumes_with_more(new, script
     assert resumed["stages"][0]["cost_usd"] > report.cost_usd
 
 
-def test_a_stages_time_cuts_a_command_and_a_reply_short(before, script, monkeypatch):
-    brief = allowances.Allowance(usd=1, seconds=2)
-    monkeypatch.setattr(allowances, "for_stage", lambda *_: brief)
-    script.script["intake", "work"] = [calls(shell("sleep infinity"))]
-    script.script["intake", "repair"] = [lambda body: time.sleep(2) or STATE]
-    report = before("intake").run()
+def test_a_stages_time_cuts_a_command_short_and_a_repair_follows(before, script, skip_time):
+    def late(body):
+        skip_time(1.8 * 0.02 * 240 * 60 - 2)
+        return calls(shell("sleep infinity", timeout=9999))
 
-    assert [ending for ending, _ in endings(report)] == ["time", "time"]
-    assert report.stages[0].sessions[1].cost_usd > 0.08, "an aborted call is charged in full"
+    script.script["intake", "work"] = [late]
+    script.script["intake", "repair"] = [STATE]
+    report = before("intake").run("intake")
+
+    assert (report.stages[0].status, endings(report)) == (
+        "completed",
+        [("time", 1), ("finished", 2)],
+    )

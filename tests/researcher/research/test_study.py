@@ -9,7 +9,7 @@ import pytest
 
 from reproof.researcher.research.request import StageKey
 from tests.support.model_server import MODEL
-from tests.support.scripted_study import DATA, REVIEWER, opening
+from tests.support.scripted_study import DATA, REVIEWER, RUN, calls, opening, shell, write
 
 pytestmark = pytest.mark.xdist_group("research")
 
@@ -94,3 +94,55 @@ def test_out_gets_a_folder_that_checks_and_reproduces(honest, tmp_path):
     assert min(summary["peak_memory_bytes"], summary["peak_disk_bytes"]) > 10_000
     assert reproof.json("reproduce", out)["verdict"] == "reproduced"
     reproof.run("audit", "verify")
+
+
+PLOT = """
+import matplotlib.pyplot as plt
+from fit import fit, load
+
+plt.style.use("code/reproof.mplstyle")
+xs, ys = load()
+line = fit(xs, ys)
+plt.plot(xs, [y - line["b0"] - line["b1"] * x for x, y in zip(xs, ys)], "o")
+plt.xlabel("Reading")
+plt.ylabel("Drawn by matplotlib")
+plt.savefig("results/figures/residuals.pdf")
+"""
+
+
+@pytest.mark.exhaustive
+def test_the_reproduction_has_the_packages_that_a_session_installed(before, script):
+    script.script["analysis", "work"].append(
+        calls(
+            ("install", {"packages": ["matplotlib"]}),
+            write("code/plot.py", PLOT),
+            shell("echo 'python3 code/plot.py' >> code/reproduce.sh"),
+            RUN,
+        )
+    )
+    study = before("analysis")
+    report = study.run()
+
+    assert (report.status, report.reproduction.verdict) == ("completed", "reproduced")
+    assert {"matplotlib", "numpy"} <= report.packages.keys()
+    assert [figure.regenerated for figure in report.reproduction.build.figures] == [True]
+    pages = pypdfium2.PdfDocument(study.file("manuscript/main.pdf"))
+    assert "Drawn by matplotlib" in "".join(page.get_textpage().get_text_range() for page in pages)
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("mode", ["computational", "literature_review"])
+def test_other_modes_may_make_their_data_and_are_only_flagged_for_not_using_it(new, script, mode):
+    script.script["data", "work"].insert(0, calls(write("data/Norris.dat", DATA.read_text())))
+    copied = "cp data/Norris.dat code; sed -i s,data/Norris,code/Norris, code/fit.py"
+    script.script["experiments", "work"].append(calls(shell(copied)))
+    study = new(mode=mode, data={})
+    report = study.run()
+
+    assert (report.status, report.reproduction.without_data.outcome) == (
+        "completed",
+        "same_metrics",
+    )
+    shown = study.reproof.run("report", study.job_id).stdout
+    assert "may be hard-coded" in shown
+    assert re.search("Data that the model made +data/Norris.dat", shown)

@@ -6,6 +6,7 @@ import shutil
 
 import pytest
 
+from reproof.researcher.research import packages
 from reproof.shared.sandbox.bubblewrap import backend
 from reproof.shared.sandbox.bubblewrap.cgroups import Cgroups
 from tests.support.literature_server import LONGLEY
@@ -115,8 +116,8 @@ def test_the_sandbox_has_no_key_and_no_network_and_faults_are_explained(before, 
         ("read", {"path": "data/Norris.dat", "first_line": 2, "lines": 1}),
         ("read", {"path": "nothing"}),
         ("read", {}),
-        write("code/a.txt", "x x"),
-        edit("code/a.txt", "x", "y"),
+        write("/tmp/new/a.txt", "x x"),
+        edit("/tmp/new/a.txt", "x", "y"),
         ("lookup", {"identifier": LONGLEY.doi}),
         ("fetch", {"url": script.library.add_file("/a", b"a"), "path": "data/a"}),
         *(("install", {"packages": [name]}) for name in ("-e .", "a @ file:///study", "a.tar.gz")),
@@ -199,3 +200,49 @@ def test_packages_come_back_at_their_recorded_versions_on_an_empty_disk(before, 
     assert [event["cached"] for event in study.events("EnvironmentInstalled")] == [False, False]
     networked = [event for event in study.events("CommandRan") if event["network"]]
     assert {(event["phase"], event["cwd"]) for event in networked} == {("pip", "/")}
+
+
+@pytest.mark.exhaustive
+def test_they_do_on_a_host_with_another_image_and_a_newer_release(before, script, monkeypatch):
+    study = before("data")
+    study.reproof.home.joinpath("cache").unlink()
+    pip = packages._PIP
+    # At first, the index is as it was before 1.17.
+    monkeypatch.setattr(packages, "_PIP", f"{pip} 'six<1.17'")
+    attempt(study, script, ("install", {"packages": ["six"]}))
+    monkeypatch.setattr(packages, "_PIP", pip)
+    version = shell("python3 -c 'import six; print(six.__version__)'")
+    _, told = attempt(study, script, version, stage="experiments")
+
+    assert told[0].startswith("1.16.0\n")
+    assert len({event["packages"] for event in study.events("EnvironmentInstalled")}) == 2
+
+
+@pytest.mark.exhaustive
+def test_the_workspace_is_guarded_and_measured_on_docker(before, script, docker_target):
+    study = before("data")
+    study.reproof = study.reproof.using(
+        **docker_target.env, REPROOF_DEFAULT_IMAGE=docker_target.image
+    )
+    report, told = attempt(
+        study,
+        script,
+        shell("python3 -c 'b\"x\" * (90 << 20)'; echo x >> input/brief.md; echo ok > code/kept"),
+        ("install", {"packages": ["six"]}),
+        shell("cat input/brief.md code/kept; python3 -c 'import six'"),
+    )
+
+    assert (report.stages[3].status, report.sandboxes[-1].backend) == ("completed", "docker")
+    assert denied(report) == [("shell", "input/brief.md")]
+    assert told[2].startswith(f"{report.brief}ok\n\n[exit 0]")
+    assert report.peak_memory_bytes > 90 << 20
+
+
+@pytest.mark.exhaustive
+def test_what_the_set_up_installs_is_recorded_and_there_for_the_sessions(new, script):
+    study = new(setup=["pip install six==1.16.0"])
+    report, told = attempt(study, script, shell("python3 -c 'import six'"), stage="intake")
+
+    assert told[0].startswith("[exit 0]")
+    assert report.packages == {"six": "1.16.0"}
+    assert study.file("code/requirements.txt") == b"six==1.16.0\n"

@@ -9,6 +9,7 @@ from pydantic import Field
 from reproof.shared.errors import ConflictError, InputError, ReproofError
 from reproof.shared.jobs.events import ModelCallReserved
 from reproof.shared.jobs.leases import TaskId
+from reproof.shared.jobs.model_calls import Cap
 from reproof.shared.jobs.queues import dispatching
 from reproof.shared.jobs.tables import rebuild
 from reproof.shared.jobs.worker import Worker
@@ -231,3 +232,13 @@ def test_the_operator_can_give_a_price(monkeypatch):
         monkeypatch.setenv("REPROOF_MODEL_PRICES", wrong)
         with pytest.raises(InputError, match="REPROOF_MODEL_PRICES"):
             load_settings()
+
+
+@on_sqlite
+def test_a_reply_that_outlasts_its_cap_is_dropped_and_charged_in_full(board, chores, model_server):
+    chores.handler = lambda task: task.model.ask("ask", QUESTION, cap=Cap(10**6, seconds=0.5))
+    model_server.script = lambda body: time.sleep(0.6) or Says("late", usage=USAGE)
+    report = run(board)
+
+    assert "no time is left" in report.failures[0].reason
+    assert [report.cost_usd] == reserved(board, report.job_id)

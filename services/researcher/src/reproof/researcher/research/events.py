@@ -116,6 +116,7 @@ class ConditionsChecked(StudyEvent):
 
 class PackagesAdded(StudyEvent):
     requirements: tuple[str, ...]
+    """Empty for the request's set-up."""
     versions: dict[str, str]
     """Of all that the run has installed so far."""
 

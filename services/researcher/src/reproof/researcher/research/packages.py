@@ -1,7 +1,7 @@
 """The packages that a session asks for. They are installed where no file of the study is."""
 
 import shlex
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from packaging.requirements import InvalidRequirement, Requirement
 
@@ -36,9 +36,11 @@ def plain(requirements: Iterable[str]) -> tuple[str, ...]:
 def add(
     task: Task[ResearchRequest],
     base: Environment,
-    requirements: Iterable[str],
+    requirements: Sequence[str],
     versions: Mapping[str, str] | None = None,
 ) -> Environment:
+    if not requirements:
+        return install(task, base, Install(task.request.setup, versions=versions or {}), "setup")
     command = f"{_PIP} {shlex.join(requirements)}"
     return install(task, base, Install([command], timeout=_SECONDS, versions=versions or {}), "pip")
 

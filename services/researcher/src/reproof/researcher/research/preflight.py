@@ -33,6 +33,10 @@ def prepare(run: Run) -> None:
     load_source_settings()
     for model in filter(None, (run.request.model, run.request.reviewer)):
         Price(model, run.task.sandboxes.settings.model_prices)
+    if run.request.setup:
+        run.task.note("Running the set-up")
+        run.install(())
+        generated.refresh(run)
     run.task.note("Checking the tools and TeX")
     run.add(ToolsChecked(versions={"reproof": version("reproof"), **_tools(run), "tex": _tex(run)}))
 

@@ -20,7 +20,6 @@ from reproof.researcher.research.events import (
 from reproof.researcher.research.request import ResearchRequest
 from reproof.shared.blobs import Blob
 from reproof.shared.jobs import budget
-from reproof.shared.jobs.installs import Install, install
 from reproof.shared.jobs.leases import StaleAttemptError
 from reproof.shared.jobs.sandboxes import Environment
 from reproof.shared.jobs.task import Task
@@ -106,14 +105,14 @@ class Run:
     def environment(self) -> Environment:
         """The image, the set-up and the recorded packages, and never the workspace."""
         if self._environment is None:
-            setup = Install(self.request.setup)
-            environment = install(self.task, self.task.sandboxes.image(), setup, "setup")
+            environment = self.task.sandboxes.image()
             for added in self.state.installs:
                 environment = packages.add_again(self.task, environment, added)
             self._environment = environment
         return self._environment
 
     def install(self, requirements: tuple[str, ...]) -> None:
+        """With no requirements, run the request's set-up."""
         self._environment = packages.add(self.task, self.environment(), requirements)
         versions = dict(self._environment.versions)
         self.add(PackagesAdded(requirements=requirements, versions=versions))

@@ -34,7 +34,7 @@ class Read(Call):
 
 
 class Write(Call):
-    """Make or replace a text file in the workspace, with any folders that it needs."""
+    """Make or replace a text file in the workspace or /tmp, with any folders that it needs."""
 
     path: Line
     content: str

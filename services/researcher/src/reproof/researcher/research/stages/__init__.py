@@ -66,7 +66,7 @@ STAGES = (
         Shares(budget=0.23, time=0.30),
         turns=80,
         tools=(*_FILES, "install", *_SOURCES, "preview"),
-        conditions=(holds.planned_metrics_are_reported,),
+        conditions=(holds.data_is_described, holds.planned_metrics_are_reported),
     ),
     Stage(
         StageKey.ANALYSIS,

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import posixpath
 import re
 import shlex
 from collections.abc import Mapping
@@ -61,11 +62,12 @@ class Bench:
         return session.run(Command(script, timeout, ROOT, _ENV, shell))
 
     def read(self, path: str, max_bytes: int) -> bytes | None:
-        return self._ready().read(path if path.startswith("/") else f"{ROOT}/{path}", max_bytes)
+        return self._ready().read(posixpath.join(ROOT, path), max_bytes)
 
     def write(self, path: str, content: bytes) -> None:
         session, self._used = self._ready(), True
-        session.write({path: content}, ROOT)
+        folder, name = posixpath.split(posixpath.join(ROOT, path))
+        session.write({name: content}, folder)
 
     def collect(self, rules: Rules) -> dict[str, str]:
         """Keep what has changed, and give the paths whose change is undone, with the reasons."""
