@@ -69,7 +69,7 @@ def test_hard_coded_metrics_fail_a_data_analysis(before, honest, script):
     assert "The same metrics come back with data/ empty" in stage(report, "reproduction").reason
 
 
-def test_code_that_changes_in_the_revision_fails_and_can_be_mended_on_resume(before, script):
+def test_code_that_changes_in_the_revision_fails_the_run(before, script):
     script.script["reproduction", "work"].append(calls(edit("code/fit.py", "(n - 2)", "(n - 1)")))
     study = before("reproduction")
     report = study.run()
@@ -80,6 +80,12 @@ def test_code_that_changes_in_the_revision_fails_and_can_be_mended_on_resume(bef
     assert "after the revision" in stage(report, "reproduction").reason
     assert study.reproof.run("report", study.job_id).stdout.startswith("unverified  The answer")
 
+
+@pytest.mark.exhaustive
+def test_a_mismatch_before_the_revision_fails_nothing_once_it_is_mended(before, script):
+    script.script["reproduction", "work"].append(calls(edit("code/fit.py", "(n - 2)", "(n - 1)")))
+    study = before("reproduction")
+    assert study.run().status == "failed"
     script.script["reproduction", "work"] = [calls(edit("code/fit.py", "(n - 1)", "(n - 2)"))]
     report = study.resume().run()
 

@@ -163,6 +163,7 @@ def test_a_fetch_is_recorded_and_frozen_and_keeps_to_the_allowed_domains(new, sc
     assert report.fetches[0].sha256 == hashlib.sha256(study.file("data/more.csv")).hexdigest()
 
 
+@pytest.mark.exhaustive
 def test_a_session_can_build_and_see_its_paper(before, script):
     script.script["manuscript", "work"].append(
         calls(("build", {}), ("preview", {"first_page": 2}), ("preview", {"path": "code/fit.py"}))
