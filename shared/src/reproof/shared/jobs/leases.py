@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, and_, exists, select
+from sqlalchemy import ColumnElement, Connection, and_, bindparam, exists, select
 
 from reproof.shared.blobs import Blob
 from reproof.shared.errors import ReproofError
@@ -19,11 +19,16 @@ from reproof.shared.jobs.events import (
     TaskFailed,
 )
 from reproof.shared.jobs.tables import OPEN, TaskState, jobs, tasks
-from reproof.shared.log.database import DatabaseError
+from reproof.shared.log.database import DatabaseError, Hot
 from reproof.shared.log.events import Event
 from reproof.shared.log.store import Log, Transaction
 
 MAX_EXPIRIES = 3
+_STANDING = Hot(
+    select(tasks.c.state, tasks.c.attempt).filter_by(
+        job_id=bindparam("job_id"), task=bindparam("task")
+    )
+)
 
 
 class TaskId(NamedTuple):
@@ -69,7 +74,7 @@ class Lease:
         """Not while the database is away: nobody else can be given the task then."""
         try:
             with self.log.database.reading() as connection:
-                return not _any(connection, self._held)
+                return not self._is_held(connection)
         except DatabaseError:
             return False
 
@@ -80,7 +85,7 @@ class Lease:
     @contextmanager
     def transaction(self) -> Iterator[Transaction]:
         with self.log.transaction() as transaction:
-            if not _any(transaction.connection, self._held):
+            if not self._is_held(transaction.connection):
                 raise StaleAttemptError
             yield transaction
 
@@ -103,16 +108,14 @@ class Lease:
         failed = TaskFailed(task=self.id.task, attempt=self.attempt, reason=reason)
         self.append(failed, JobEnded(status=status))
 
-    @property
-    def _held(self) -> ColumnElement[bool]:
-        running = tasks.c.state == TaskState.RUNNING
-        return and_(self.id.row, running, tasks.c.attempt == self.attempt)
+    def _is_held(self, connection: Connection) -> bool:
+        row = _STANDING.run(connection, self.id._asdict()).fetchone()
+        return row == (TaskState.RUNNING, self.attempt)
 
     def _extend(self, connection: Connection) -> bool:
         due_at = self.log.database.now(connection) + self.seconds
-        return bool(
-            connection.execute(tasks.update().where(self._held).values(due_at=due_at)).rowcount
-        )
+        held = self.id.row, tasks.c.state == TaskState.RUNNING, tasks.c.attempt == self.attempt
+        return bool(connection.execute(tasks.update().where(*held).values(due_at=due_at)).rowcount)
 
     def _end(self, *events: Event) -> None:
         with self.transaction() as transaction:

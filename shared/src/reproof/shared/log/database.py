@@ -3,19 +3,43 @@
 import sqlite3
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Self
 
-from sqlalchemy import URL, Connection, create_engine, event, exc, make_url, text
+from sqlalchemy import URL, ClauseElement, Connection, create_engine, event, exc, make_url, text
+from sqlalchemy.engine.interfaces import DBAPIConnection, DBAPICursor
+from sqlalchemy.pool import ConnectionPoolEntry
 
 from reproof.shared.errors import InputError, ReproofError
 from reproof.shared.settings import Settings
 
+_BUSY_SECONDS = 0.05
+
 
 class DatabaseError(ReproofError):
     """The database is unreachable, full or damaged. Nothing of the transaction was kept."""
+
+
+class Hot:
+    """A statement on the path of every append, run by the driver itself.
+
+    SQLAlchemy writes it, once for each dialect. Running it through SQLAlchemy too would take
+    longer than the database does.
+    """
+
+    def __init__(self, statement: ClauseElement) -> None:
+        self._statement = statement
+        self._compiled: dict[str, str] = {}
+
+    def run(self, connection: Connection, parameters: Mapping[str, object]) -> DBAPICursor:
+        dialect = connection.dialect
+        if dialect.name not in self._compiled:
+            self._compiled[dialect.name] = str(self._statement.compile(dialect=dialect))
+        cursor = connection.connection.cursor()
+        cursor.execute(self._compiled[dialect.name], parameters)
+        return cursor
 
 
 class Database:
@@ -28,11 +52,15 @@ class Database:
             self.file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             # SQLite's waiting writers sleep and poll. Threads that queue on a lock lose no time.
             self._turn = threading.Lock()
-            self.engine = create_engine(self.url, connect_args={"timeout": 60}, max_overflow=-1)
+            self.engine = create_engine(
+                self.url, connect_args={"timeout": 60}, max_overflow=-1, paramstyle="named"
+            )
             event.listen(self.engine, "connect", _configure_sqlite)
         else:
             arguments = {} if "connect_timeout" in self.url.query else {"connect_timeout": 5}
-            self.engine = create_engine(self.url, connect_args=arguments, pool_pre_ping=True)
+            self.engine = create_engine(self.url, connect_args=arguments)
+            event.listen(self.engine, "checkout", self._ping_if_idle)
+        self._driver_error: type[Exception] = self.engine.dialect.loaded_dbapi.Error
 
     @classmethod
     def from_settings(cls, settings: Settings) -> Self:
@@ -48,18 +76,17 @@ class Database:
         try:
             with self.engine.connect() as connection:
                 yield connection
-        except (exc.DBAPIError, exc.TimeoutError) as error:
+        except (exc.DBAPIError, exc.TimeoutError, self._driver_error) as error:
             cause = str(getattr(error, "orig", error)).strip().partition("\n")[0]
             raise DatabaseError(f"cannot use the database at {self}: {cause}") from error
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
-        with self._turn, self.reading() as connection:
+        with self._turn, self.reading() as connection, connection.begin():
             if self.file:
                 # A plain BEGIN that reads and then writes fails at once if another writer is in.
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
+                connection.connection.cursor().execute("BEGIN IMMEDIATE")
             yield connection
-            connection.commit()
 
     def now(self, connection: Connection) -> float:
         """The one clock that all hosts share, so that skew between them expires no lease."""
@@ -69,6 +96,18 @@ class Database:
 
     def close(self) -> None:
         self.engine.dispose()
+
+    def _ping_if_idle(
+        self, connection: DBAPIConnection, entry: ConnectionPoolEntry, _: object
+    ) -> None:
+        """Replace one that a restart has cut. In a run of appends, a ping each is too dear."""
+        now = time.monotonic()
+        idle, entry.info["used_at"] = now - entry.info.get("used_at", now), now
+        try:
+            if idle > _BUSY_SECONDS:
+                self.engine.dialect.do_ping(connection)
+        except self._driver_error as error:
+            raise exc.InvalidatePoolError from error
 
 
 def _parse(address: str | URL) -> URL:

@@ -5,11 +5,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from sqlalchemy import ColumnElement, Connection, bindparam, select
+from sqlalchemy import ColumnElement, Connection, bindparam, func, select
 
 from reproof.shared.errors import ReproofError
 from reproof.shared.log.chain import ORIGIN, link
-from reproof.shared.log.database import Database
+from reproof.shared.log.database import Database, Hot
 from reproof.shared.log.events import Entry, Event, EventT, encode
 from reproof.shared.log.tables import events, head
 
@@ -17,12 +17,15 @@ Projection = Callable[[Connection, Entry, datetime, Event], None]
 """Keeps tables in step with an event, in the transaction that appends it."""
 
 _PAGE = 2000
-_LOCK_HEAD = select(head.c.position, head.c.log_hash).with_for_update()
-_STREAM_END = (
-    select(events.c.version, events.c.stream_hash)
-    .where(events.c.job_id == bindparam("job_id"))
-    .order_by(events.c.version.desc())
-    .limit(1)
+_LOCK_HEAD = Hot(select(head.c.position, head.c.log_hash).with_for_update())
+_OF_JOB = events.c.job_id == bindparam("job_id")
+_LAST = select(func.max(events.c.version)).where(_OF_JOB).correlate(None).scalar_subquery()
+_STREAM_END = Hot(
+    select(events.c.version, events.c.stream_hash).where(_OF_JOB, events.c.version == _LAST)
+)
+_INSERT = Hot(events.insert().inline())
+_MOVE_HEAD = Hot(
+    head.update().values(position=bindparam("position"), log_hash=bindparam("log_hash"))
 )
 
 
@@ -38,7 +41,7 @@ class Transaction:
     def __init__(self, connection: Connection, projection: Projection) -> None:
         self.connection = connection
         self._projection = projection
-        row = connection.execute(_LOCK_HEAD).first()
+        row = _LOCK_HEAD.run(connection, {}).fetchone()
         if row is None:
             raise ReproofError("the log's head is missing; run `reproof audit rebuild`")
         self._head = Head(*row)
@@ -46,7 +49,7 @@ class Transaction:
     def append(self, job_id: str, *new: Event) -> None:
         if not new:
             return
-        end = self.connection.execute(_STREAM_END, {"job_id": job_id}).first()
+        end = _STREAM_END.run(self.connection, {"job_id": job_id}).fetchone()
         version, stream_hash = end or (0, ORIGIN)
         position, log_hash = self._head.position, self._head.log_hash
         at = datetime.now(UTC)
@@ -59,9 +62,9 @@ class Transaction:
             name = type(event).__name__
             entries.append(Entry(position, job_id, version, name, body, stream_hash, log_hash))
         self._head = Head(position, log_hash)
-        self.connection.execute(events.insert(), [vars(entry) for entry in entries])
-        self.connection.execute(head.update(), vars(self._head))
+        _MOVE_HEAD.run(self.connection, vars(self._head))
         for entry, event in zip(entries, new, strict=True):
+            _INSERT.run(self.connection, vars(entry))
             self._projection(self.connection, entry, at, event)
 
 
