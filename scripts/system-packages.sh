@@ -26,6 +26,9 @@ if [ "$1" = test ]; then
     need docker-registry docker-registry
     need ip iproute2
     need mmdebstrap mmdebstrap
+    need node nodejs
+    need npm npm
+    need chromium chromium
     need pdflatex texlive-latex-recommended
     need redis-server redis-server
     need skopeo skopeo

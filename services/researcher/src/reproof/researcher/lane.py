@@ -5,6 +5,7 @@ from reproof.researcher.reproduction.events import ReproductionJudged
 from reproof.researcher.reproduction.handler import plan, reproduce
 from reproof.researcher.reproduction.page import FORM, outcome, page
 from reproof.researcher.reproduction.report import ReproduceReport, project
+from reproof.researcher.reproduction.report import artifacts as reproduction_artifacts
 from reproof.researcher.reproduction.request import ReproduceRequest
 from reproof.researcher.research import admission, artifacts, projection
 from reproof.researcher.research import page as research_page
@@ -50,6 +51,7 @@ RESEARCHER = Lane(
             report=ReproduceReport,
             project=project,
             describe=describe,
+            artifacts=reproduction_artifacts,
             page=page,
             form=FORM,
             outcome=outcome,
