@@ -10,7 +10,8 @@ from reproof.prober.search.api import Api
 from reproof.prober.search.divergences import Case, Divergence, Raised, Shift
 from reproof.prober.search.inside.spelling import Speller
 from reproof.prober.search.probes import write
-from reproof.prober.search.terms import call, read, read_case
+from reproof.prober.search.shrinking import smaller
+from reproof.prober.search.terms import call, keyword, literal, read, read_case
 from reproof.prober.search.writing import Writer
 
 KEYS = st.none() | st.booleans() | st.integers() | st.text(max_size=8) | st.binary(max_size=8)
@@ -51,6 +52,12 @@ def test_a_value_survives_the_way_from_a_sandbox_into_source(value):
 def test_anything_but_data_and_public_names_is_refused(argument):
     assert read_case(["call", "m:f", ["1"]], {"m:f"})
     assert read_case(["call", "m:f", [argument]], {"m:f"}) is None
+
+
+def test_shrinking_tries_each_option_alone_before_all_but_one():
+    case = call("m:f", literal(0), *(keyword(name, literal(1)) for name in "abc"))
+    tried = [Writer().expression(term) for term in smaller(case, Api([], [], []))]
+    assert tried[:4] == ["f(0, a=1)", "f(0, b=1)", "f(0, c=1)", "f(0, b=1, c=1)"]
 
 
 def written(path="result", before="1", after="2"):

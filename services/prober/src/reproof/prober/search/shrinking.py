@@ -31,6 +31,8 @@ def _less(term: Term, api: Api) -> Iterator[Term]:
     elif term.form in (Form.CALL, Form.METHOD):
         named = [at for at, part in enumerate(parts) if part.form is Form.KEYWORD]
         yield from map(term.without, named)
+        if len(named) > 2:  # most likely one of them matters
+            yield from (term.holding((*parts[: named[0]], parts[at])) for at in named)
         first = api.parameters(term.text)[:1]
         if named[:1] == [0] and first and first[0].by_position and first[0].name == parts[0].text:
             yield term.replaced((0,), parts[0].parts[0])
