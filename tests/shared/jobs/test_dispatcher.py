@@ -8,7 +8,7 @@ from redis import Redis
 from reproof.shared.jobs.broker import Broker, BrokerError
 from reproof.shared.jobs.dispatcher import Dispatcher
 from reproof.shared.jobs.events import TaskQueued
-from reproof.shared.jobs.leases import TaskId, claim
+from reproof.shared.jobs.leases import NotYetError, TaskId, claim
 from reproof.shared.jobs.worker import Worker
 from tests.support.boards import ChoreRequest, sql, types
 
@@ -45,6 +45,36 @@ def test_a_task_is_sent_when_an_earlier_one_makes_room(board, broker, dispatcher
     Worker(board, settings).work(TaskId(job_id, "a"))
     dispatcher.tick()
     assert {task for _, task in broker.waiting("chores")} == {"a", "b"}
+
+
+def test_a_deferred_task_is_not_sent_before_its_time(board, broker, dispatcher, settings, chores):
+    def defer(task):
+        raise NotYetError("away", 3600)
+
+    chores.handler = defer
+    task_id = TaskId(board.submit(ChoreRequest()), "only")
+    Worker(board, settings).work(task_id)
+    dispatcher.tick()
+    assert (broker.waiting("chores"), board.status(task_id.job_id)) == (set(), "running")
+
+    let_time_pass(board)
+    dispatcher.tick()
+    assert broker.waiting("chores") == {task_id}
+
+
+def test_a_closing_task_runs_after_a_cancellation(board, broker, dispatcher, settings):
+    job_id = board.submit(ChoreRequest(tasks=("a", "b")))
+    claim(board.log, TaskId(job_id, "a"), 60, "worker", "1").complete(
+        [TaskQueued(task="last", waits=True, closing=True)]
+    )
+    board.cancel(job_id)
+    dispatcher.tick()
+    assert broker.waiting("chores") == {TaskId(job_id, "last")}
+
+    Worker(board, settings).work(TaskId(job_id, "last"))
+    report = board.report(job_id)
+    assert (report.status, report.done) == ("cancelled", ("last",))
+    assert types(board, job_id).count("JobEnded") == 1
 
 
 def test_a_task_that_waits_is_sent_after_all_those_before_it(board, broker, dispatcher, settings):

@@ -30,8 +30,8 @@ class Check:
         annotations: Sequence[Annotation] = (),
     ) -> None:
         if annotations:  # updates append, so an earlier attempt's must not be sent again
-            there = set(self.api.pages(Annotation, f"{self._path}/annotations"))
-            annotations = [each for each in dict.fromkeys(annotations) if each not in there]
+            there = {each.key for each in self.api.pages(Annotation, f"{self._path}/annotations")}
+            annotations = [each for each in annotations if each.key not in there]
         output = {"title": title, "summary": summary}
         for first in range(0, len(annotations), _BATCH):
             batch = [each.model_dump() for each in annotations[first : first + _BATCH]]

@@ -98,6 +98,11 @@ class Annotation(Payload):
     title: str | None
     message: str | None
 
+    @property
+    def key(self) -> tuple[str, int, str | None]:
+        """Without the message, which GitHub need not give back byte for byte."""
+        return self.path, self.start_line, self.title
+
 
 class Comment(Payload):
     id: int

@@ -45,11 +45,14 @@ def title(report: PullRequestReport) -> str:
 def body(report: PullRequestReport) -> str:
     """It starts with the marker, which it holds nowhere else."""
     for size in _SIZES:
-        text = "\n".join(_parts(report, *size)).replace(MARKER, MARKER.replace("!", "!\u2060"))
-        text = f"{MARKER}\n{text}"
-        if len(text.encode()) <= MAX_BYTES:
-            break
-    return text
+        text = MARKER
+        for part in _parts(report, *size):
+            text += "\n" + part.replace(MARKER, MARKER.replace("!", "!\u2060"))
+            if len(text.encode()) > MAX_BYTES:
+                break
+        else:
+            return text
+    raise AssertionError("the smallest size always fits")
 
 
 def annotations(report: PullRequestReport) -> list[Annotation]:
