@@ -66,6 +66,13 @@ def test_a_signed_delivery_commits_a_job(hook, action):
     assert type(report).model_validate_json(report.model_dump_json()) == report
 
 
+def test_a_job_has_a_page_before_anything_is_fetched(hook):
+    job_id = started(hook, *fresh(pull(A, origin=FORK)))
+    page = hook.get(f"/jobs/{job_id}", headers={"Authorization": "Bearer token"})
+    assert (page.status_code, "not approved" in page.text) == (200, True)
+    assert "adds the label" in page.text
+
+
 def test_a_form_encoded_delivery_is_read(hook):
     (payload,) = fresh(pull(B, note="naïve & 100%"))
     job_id = started(hook, urlencode({"payload": json.dumps(payload, ensure_ascii=False)}).encode())

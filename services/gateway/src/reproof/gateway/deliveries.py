@@ -6,7 +6,7 @@ The transaction holds the log's write lock, so any number of gateways agree on t
 import secrets
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, false, select
+from sqlalchemy import Connection, bindparam, false, select
 
 from reproof.shared.jobs.board import Board
 from reproof.shared.jobs.events import JobEnded, JobSubmitted, JobSuperseded, Status, TaskQueued
@@ -17,6 +17,14 @@ from reproof.shared.log.events import Entry, Event
 from reproof.shared.log.tables import events
 
 _CANCELLED = JobEnded(status=Status.CANCELLED)
+# Made once, since building a statement costs more than running it.
+_BY_KEY = select(jobs.c.job_id, jobs.c.status).where(jobs.c.idempotency_key == bindparam("key"))
+_CURRENT = {
+    column: select(jobs.c.status, events)
+    .join(events, events.c.position == jobs.c.position)
+    .where(jobs.c[column] == bindparam("name"), jobs.c.superseded == false())
+    for column in ("series", "revision")
+}
 
 
 class _Current(NamedTuple):
@@ -29,7 +37,7 @@ def accept(board: Board, event: str, payload: object, delivery: str) -> tuple[st
 
     def lookup(revision: str) -> dict[str, SeriesRequest]:
         with board.log.database.reading() as connection:
-            found = _current(board, connection, jobs.c.revision == revision)
+            found = _current(board, connection, "revision", revision)
         return {job_id: job.request for job_id, job in found.items()}
 
     for lane in board.lanes:
@@ -44,13 +52,12 @@ def _submit(board: Board, request: SeriesRequest, delivery: str) -> tuple[str, S
     key = f"github\t{delivery}"
     with board.log.transaction() as transaction:
         connection = transaction.connection
-        known = select(jobs.c.job_id, jobs.c.status)
-        while earlier := connection.execute(known.where(jobs.c.idempotency_key == key)).first():
+        while earlier := connection.execute(_BY_KEY, {"key": key}).first():
             if earlier.status != Status.FAILED:
                 return earlier.job_id, Status(earlier.status)
             key = f"github\t{delivery}\t{earlier.job_id}"
 
-        current = _current(board, connection, jobs.c.series == request.series)
+        current = _current(board, connection, "series", request.series)
         standing = request.among({job_id: job.request for job_id, job in current.items()})
         request, job_id = standing.request, secrets.token_hex(8)
         story: list[Event] = [
@@ -78,16 +85,10 @@ def _submit(board: Board, request: SeriesRequest, delivery: str) -> tuple[str, S
     return job_id, Status.CANCELLED if standing.superseded_by else Status.QUEUED
 
 
-def _current(
-    board: Board, connection: Connection, which: ColumnElement[bool]
-) -> dict[str, _Current]:
-    query = (
-        select(jobs.c.status, events)
-        .join(events, events.c.position == jobs.c.position)
-        .where(which, jobs.c.superseded == false())
-    )
+def _current(board: Board, connection: Connection, column: str, name: str) -> dict[str, _Current]:
+    rows = connection.execute(_CURRENT[column], {"name": name})
     found = {}
-    for status, *row in sorted(connection.execute(query), key=lambda row: row.position):
+    for status, *row in sorted(rows, key=lambda row: row.position):
         entry = Entry(*row)
         _, submitted = entry.decode({JobSubmitted.__name__: JobSubmitted})
         request_type = find_kind(board.lanes, submitted.kind)[1].request

@@ -2,6 +2,7 @@ from collections.abc import Iterator, Sequence
 
 from reproof.prober.describe import describe
 from reproof.prober.github import handler as pull_handler
+from reproof.prober.github import page as pull_page
 from reproof.prober.github import report as pull_report
 from reproof.prober.github.deliveries import requested
 from reproof.prober.github.request import PullRequestRequest
@@ -46,6 +47,8 @@ PROBER = Lane(
             project=pull_report.project,
             describe=pull_report.describe,
             files=files,
+            page=pull_page.page,
+            outcome=pull_page.outcome,
         ),
     ),
     from_github=requested,

@@ -77,8 +77,12 @@ def project(
 
 def describe(report: PullRequestReport) -> Iterator[Block]:
     yield from probe_text.describe(report)
+    yield Facts(facts(report))
+
+
+def facts(report: PullRequestReport) -> list[tuple[str, str]]:
     pull = report.pull_request
-    facts = {
+    known = {
         "Pull request": f"{pull.repository}#{pull.number}",
         "Gate": pull.gate,
         "Superseded by": pull.superseded and (pull.superseded_by or "a newer head"),
@@ -86,4 +90,4 @@ def describe(report: PullRequestReport) -> Iterator[Block]:
         "Check": pull.check_url,
         "Comment": pull.comment_url,
     }
-    yield Facts([(label, str(value)) for label, value in facts.items() if value])
+    return [(label, str(value)) for label, value in known.items() if value]
