@@ -69,7 +69,7 @@ def test_a_signed_delivery_commits_a_job(hook, action):
 def test_a_job_has_a_page_before_anything_is_fetched(hook):
     job_id = started(hook, *fresh(pull(A, origin=FORK)))
     page = hook.get(f"/jobs/{job_id}", headers={"Authorization": "Bearer token"})
-    assert (page.status_code, "not approved" in page.text) == (200, True)
+    assert (page.status_code, "a-team/shop#" in page.text) == (200, True)
     assert "adds the label" in page.text
 
 
