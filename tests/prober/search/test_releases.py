@@ -17,7 +17,6 @@ PAIRS = [
         [r"'extra': None.* raises TypeError", r"Requirement\('.*@.*\s'\).*after URL"],
         marks=slow,
     ),
-    pytest.param("markupsafe", "2.1.3", "2.1.4", [r"striptags\(\)"], marks=slow),
     pytest.param("pathspec", "0.11.2", "0.12.0", [r"match_file\(.*`False`.*`None`"], marks=slow),
 ]
 

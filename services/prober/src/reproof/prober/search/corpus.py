@@ -74,7 +74,7 @@ class Corpus:
         if head.lines and (unusual or few):
             self._kept[key].append(case)
             self._novelty[key] += novel
-            if base.returned and (unusual or not case.remove):
+            if base.returned and (not case.remove or (unusual and key in self._distances)):
                 self._sweeps.append(self._swept(case, head))
         elif few or (base.returned and unusual):
             self._accepted[key].append(case)
@@ -84,6 +84,12 @@ class Corpus:
         """Without end, and some that were tried before."""
         keys = sorted({*self._distances, *(key for key, kept in self._kept.items() if kept)})
         weights = [self._weight(key) for key in keys]
+        # A class's other methods may show what a changed one did, but must not crowd it out.
+        near = sum(w for key, w in zip(keys, weights, strict=True) if key in self._distances)
+        if near and (others := sum(weights) - near) > near / 2:
+            share = near / 2 / others
+            pairs = zip(keys, weights, strict=True)
+            weights = [w if key in self._distances else w * share for key, w in pairs]
         while keys:
             for key in self._chance.choices(keys, weights, k=100):
                 yield from filter(None, (self._next_swept(), self._varied(key)))
