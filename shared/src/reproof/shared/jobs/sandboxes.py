@@ -23,6 +23,7 @@ from reproof.shared.sandbox.interface import (
     SandboxError,
     Snapshot,
 )
+from reproof.shared.sandbox.room import needing_room, require_room
 from reproof.shared.settings import Settings
 
 logger = logging.getLogger(__name__)
@@ -84,7 +85,8 @@ class Sandboxes:
             raise ImageUnavailableError(f"an input names the local image {suggested}; use --image")
         choice = self._choose()
         default = self.settings.default_image or default_image(choice.backend, program)
-        image = choice.backend.image(self._image or suggested or default)
+        with needing_room(self.settings.cache):
+            image = choice.backend.image(self._image or suggested or default)
         self.lease.append(
             ImageResolved(
                 task=self.lease.id.task,
@@ -105,7 +107,8 @@ class Sandboxes:
     ) -> Iterator["Session"]:
         """Only `install` may ask for the network."""
         snapshot = source.snapshot if isinstance(source, Environment) else source
-        sandbox = self.backend.start(snapshot, self.limits, network=network)
+        with needing_room(self.settings.cache):
+            sandbox = self.backend.start(snapshot, self.limits, network=network)
         try:
             with self._lock:
                 if self._aborted:
@@ -146,11 +149,14 @@ class Session:
         self._sandbox = sandbox
         self._phase = phase
         self._network = network
+        self._cache = owner.settings.cache
 
     def run(self, command: Command) -> Outcome:
         owner, blobs = self._owner, self._owner.blobs
         command = replace(command, env={**owner.env, **command.env})
-        outcome = self._sandbox.run(command)
+        with needing_room(self._cache):
+            outcome = self._sandbox.run(command)
+        require_room(self._cache)
         owner._ordinals[self._phase] += 1
         owner.lease.append(
             CommandRan(
@@ -174,11 +180,12 @@ class Session:
         return outcome
 
     def unpack(self, archive: Blob, directory: str) -> None:
-        with self._owner.blobs.open(archive) as file:
+        with self._owner.blobs.open(archive) as file, needing_room(self._cache):
             self._sandbox.put(file, directory)
 
     def write(self, files: Mapping[str, bytes], directory: str) -> None:
-        self._sandbox.put(archive_of(files), directory)
+        with needing_room(self._cache):
+            self._sandbox.put(archive_of(files), directory)
 
     def read(self, path: str, max_bytes: int) -> bytes | None:
         """None if there is no such regular file. What comes back is untrusted."""
@@ -186,7 +193,8 @@ class Session:
 
     def snapshot(self, key: str | None = None) -> Snapshot:
         """Without a key, it lasts until the attempt ends."""
-        snapshot = self._sandbox.snapshot(key)
+        with needing_room(self._cache):
+            snapshot = self._sandbox.snapshot(key)
         if key is None:
             self._owner._forks.append(snapshot)
         return snapshot

@@ -1,0 +1,45 @@
+"""A full disk says nothing about the code under test, so it must never become a verdict."""
+
+import errno
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from reproof.shared.sandbox.interface import SandboxError
+
+_FULL = os.strerror(errno.ENOSPC)
+_LEAST_BYTES = 256 << 10
+
+
+class CacheFullError(OSError):
+    """Not a `SandboxError`, of which lanes make a row. It fails the task, which can be resumed."""
+
+    def __init__(self, cache: Path) -> None:
+        super().__init__(f"{_FULL}, in {cache} or Docker's storage; make room, then resume")
+
+
+@contextmanager
+def needing_room(cache: Path) -> Iterator[None]:
+    try:
+        yield
+    except SandboxError as error:
+        if _FULL.lower() in str(error).lower() or _is_full(cache):
+            raise CacheFullError(cache) from error
+        raise
+
+
+def require_room(cache: Path) -> None:
+    """After a command, which may have failed for want of room and not have said so."""
+    if _is_full(cache):
+        raise CacheFullError(cache)
+
+
+def _is_full(folder: Path) -> bool:
+    try:
+        disk = os.statvfs(folder)
+    except OSError:
+        return False
+    # A file system with no fixed size or number of files reports a total of 0.
+    no_bytes = disk.f_blocks > 0 and disk.f_bavail * disk.f_frsize < _LEAST_BYTES
+    return no_bytes or (disk.f_files > 0 and disk.f_favail == 0)
