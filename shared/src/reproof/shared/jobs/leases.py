@@ -1,7 +1,8 @@
 """Who may work on a task. Messages can be lost or repeated; a lease makes both harmless."""
 
+import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -24,6 +25,7 @@ from reproof.shared.log.events import Event
 from reproof.shared.log.store import Log, Transaction
 
 MAX_EXPIRIES = 3
+_RETRY_SECONDS = 0.25
 _STANDING = Hot(
     select(tasks.c.state, tasks.c.attempt).filter_by(
         job_id=bindparam("job_id"), task=bindparam("task")
@@ -84,7 +86,8 @@ class Lease:
 
     @contextmanager
     def transaction(self) -> Iterator[Transaction]:
-        with self.log.transaction() as transaction:
+        with ExitStack() as stack:
+            transaction = self._begin(stack)
             if not self._is_held(transaction.connection):
                 raise StaleAttemptError
             yield transaction
@@ -107,6 +110,17 @@ class Lease:
     def stop_job(self, reason: str, status: Status) -> None:
         failed = TaskFailed(task=self.id.task, attempt=self.attempt, reason=reason)
         self.append(failed, JobEnded(status=status))
+
+    def _begin(self, stack: ExitStack) -> Transaction:
+        """Waits out a restart of the database. Nothing is written yet, so nothing is repeated."""
+        deadline = time.monotonic() + self.seconds
+        while True:
+            try:
+                return stack.enter_context(self.log.transaction())
+            except DatabaseError:
+                if time.monotonic() >= deadline:
+                    raise
+                time.sleep(_RETRY_SECONDS)
 
     def _is_held(self, connection: Connection) -> bool:
         row = _STANDING.run(connection, self.id._asdict()).fetchone()
