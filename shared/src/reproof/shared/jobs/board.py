@@ -61,6 +61,7 @@ class Board:
 
     def __init__(self, settings: Settings, lanes: Sequence[Lane]) -> None:
         database = Database.from_settings(settings)
+        database.limit_silence(settings.lease_seconds)
         ensure_schema(database)
         with database.reading() as connection:
             missing = set(metadata.tables) - set(inspect(connection).get_table_names())

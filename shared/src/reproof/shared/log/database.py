@@ -16,6 +16,7 @@ from reproof.shared.errors import InputError, ReproofError
 from reproof.shared.settings import Settings
 
 _BUSY_SECONDS = 0.05
+_LEAST_IDLE_SECONDS = 10
 
 
 class DatabaseError(ReproofError):
@@ -93,6 +94,21 @@ class Database:
         if self.file:
             return time.time()
         return float(connection.scalar(text("SELECT extract(epoch FROM clock_timestamp())")))
+
+    def limit_silence(self, seconds: float) -> None:
+        """Have PostgreSQL end a transaction in which this process falls silent.
+
+        A frozen writer would otherwise hold the log's lock, and stop all others, for good.
+        Call it before the first use, and not for an audit, which may pause between statements.
+        """
+        milliseconds = round(min(max(seconds, _LEAST_IDLE_SECONDS), 86_400) * 1000)
+
+        def configure(connection: DBAPIConnection, _: object) -> None:
+            connection.cursor().execute(f"SET idle_in_transaction_session_timeout = {milliseconds}")
+            connection.commit()
+
+        if not self.file:
+            event.listen(self.engine, "connect", configure)
 
     def close(self) -> None:
         self.engine.dispose()
