@@ -73,7 +73,8 @@ def redis():
 
 
 class Postgres:
-    def __init__(self, folder):
+    def __init__(self, folder, durable=False):
+        self._fsync = "on" if durable else "off"
         debian = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
         self._programs = Path(shutil.which("initdb") or debian[-1]).resolve().parent
         self._folder = folder
@@ -89,7 +90,7 @@ class Postgres:
 
     def start(self):
         address = ("-h", "127.0.0.1", "-p", str(self.port))
-        options = ("-D", "data", "-k", self._folder, "-c", "fsync=off")
+        options = ("-D", "data", "-k", self._folder, "-c", f"fsync={self._fsync}")
         self.process = self._command("postgres", *address, *options)
         eventually(lambda: self._command("pg_isready", *address).wait() == 0, "PostgreSQL")
 
@@ -112,9 +113,9 @@ class Postgres:
 
 
 @contextmanager
-def running_postgres():
+def running_postgres(durable=False):
     with tempfile.TemporaryDirectory(prefix="reproof-postgres-") as folder:
-        server = Postgres(folder)
+        server = Postgres(folder, durable)
         try:
             server.start()
             yield server
