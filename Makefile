@@ -1,5 +1,6 @@
 PYTHON ?= python3
 PROCESSES ?= 3
+BENCHMARKS ?= probes replay steps enumeration appends large_log workers webhook startup
 BIN := .venv/bin
 # The examples are copied into the environment, so a change to one installs again.
 INSTALLED_FROM := pyproject.toml constraints.txt $(shell find examples -type f -not -name '*.pyc')
@@ -17,7 +18,7 @@ test-all: test
 
 # Each exits 1 if it misses its target, and the others still run.
 bench: test-packages .venv/.development
-	@status=0; for name in probes replay steps enumeration; do \
+	@status=0; for name in $(BENCHMARKS); do \
 		$(BIN)/python -m benchmarks.$$name || status=1; done; exit $$status
 
 lint: .venv/.development
@@ -42,9 +43,9 @@ $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
 .venv/.runtime: $(INSTALLED_FROM) | $(BIN)/pip
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
+	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable .
 	@touch $@
 
 .venv/.development: $(INSTALLED_FROM) | $(BIN)/pip
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable '.[dev]'
 	@touch $@ .venv/.runtime

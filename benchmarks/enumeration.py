@@ -7,17 +7,15 @@ It exits 1 unless 5,000 take at most 11 times as long as 500, in less than 300 M
 
 import argparse
 import json
-import os
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
 from dataclasses import dataclass
 from itertools import cycle
 from pathlib import Path
 
 from benchmarks.environment import isolate
+from benchmarks.measuring import reproof
 
 SMALL, LARGE = 500, 5000
 MAX_RATIO, MAX_MEGABYTES = 11, 300
@@ -67,30 +65,13 @@ def make_corpus(folder: Path, size: int, real: list[Path]) -> None:
 
 def measure(corpus: Path, size: int) -> Measurement:
     """The whole command, from its start to its report, on an empty log."""
-    command = [
-        sys.executable,
-        "-m",
-        "reproof.cli",
-        "replay",
-        str(corpus),
-        "--enumerate-only",
-        "--json",
-    ]
-    with tempfile.TemporaryDirectory() as home, tempfile.TemporaryFile() as output:
-        env = {**os.environ, "REPROOF_HOME": home}
-        started = time.perf_counter()
-        process = subprocess.Popen(command, env=env, stdout=output)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - started
-        if code := os.waitstatus_to_exitcode(status):
-            sys.exit(f"reproof exited {code}")
-        output.seek(0)
-        report = json.load(output)
+    with tempfile.TemporaryDirectory() as home:
+        finished = reproof("replay", corpus, "--enumerate-only", "--json", REPROOF_HOME=home)
+    report = json.loads(finished.output)
     accounted = {row["id"] for row in report["cases"] + report["excluded"]}
     if len(accounted) != size or "unreadable-raw-trajectory" in report["exclusions"]:
         sys.exit(f"not all {size} trajectories were read; excluded: {report['exclusions']}")
-    peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return Measurement(seconds, peak_bytes / 1e6, len(report["cases"]))
+    return Measurement(finished.seconds, finished.megabytes, len(report["cases"]))
 
 
 def main() -> int:

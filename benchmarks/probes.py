@@ -9,15 +9,13 @@ import argparse
 import json
 import os
 import shutil
-import statistics
 import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Callable
 from pathlib import Path
 
 from benchmarks.environment import isolate
+from benchmarks.measuring import in_turns, reproof
 from tests.support.releases import source_release
 from tests.support.repositories import repository, write
 
@@ -53,17 +51,11 @@ def bare(sides: list[Path], probes: list[Path]) -> None:
 
 
 def judged(repo: Path, probes: list[Path], *flags: str) -> None:
-    command = [sys.executable, "-m", "reproof.cli", "probe", repo, "--base=base", "--head=head"]
-    command += [*(f"--test={probe}" for probe in probes), *flags, "--json"]
-    report = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+    tests = (f"--test={probe}" for probe in probes)
+    finished = reproof("probe", repo, "--base=base", "--head=head", *tests, *flags, "--json")
+    report = json.loads(finished.output)
     if [finding["verdict"] for finding in report["findings"]] != list(CLAIMS.values()):
         sys.exit(f"wrong result: {report}")
-
-
-def timed(work: Callable[[], None]) -> float:
-    began = time.perf_counter()
-    work()
-    return time.perf_counter() - began
 
 
 def main() -> int:
@@ -93,10 +85,8 @@ def main() -> int:
         }
         for warm_up in (BARE, JUDGED):
             ways[warm_up]()
-        # In turns, so that a busy moment falls on all alike.
-        times = [{name: timed(way) for name, way in ways.items()} for _ in range(rounds)]
+        cost = in_turns(ways, rounds)
 
-    cost = {name: statistics.median(each[name] for each in times) for name in ways}
     print(f"Median of {rounds} rounds")
     for name, seconds in cost.items():
         print(f"{name:30}{seconds:7.2f} s{seconds / cost[BARE]:7.2f}x")
