@@ -8,6 +8,7 @@ import pypdfium2
 import pytest
 
 from reproof.researcher.research.request import StageKey
+from tests.support.deployments import embedded
 from tests.support.model_server import MODEL
 from tests.support.scripted_study import DATA, REVIEWER, RUN, calls, opening, shell, write
 
@@ -146,3 +147,20 @@ def test_other_modes_may_make_their_data_and_are_only_flagged_for_not_using_it(n
     shown = study.reproof.run("report", study.job_id).stdout
     assert "may be hard-coded" in shown
     assert re.search("Data that the model made +data/Norris.dat", shown)
+
+
+@pytest.mark.exhaustive
+def test_an_outsider_runs_the_study_again_with_no_model_and_no_index(
+    honest, tmp_path, bubblewrap_target, warm_cache
+):
+    honest.study.reproof.run("audit", "export", honest.study.job_id, tmp_path / "study.zip")
+    outsider = embedded(tmp_path / "home", bubblewrap_target, warm_cache)
+    closed = {name: "http://127.0.0.1:9" for name in honest.script.env if name.endswith("_URL")}
+
+    comparison = outsider.using(**closed).json("audit", "rerun", tmp_path / "study.zip")
+
+    verdicts = {pair["what"]: pair["rerun"] for pair in comparison["verdicts"]}
+    assert (verdicts["status"], verdicts["reproduction"]) == ("completed", "reproduced")
+    rerun = outsider.json("report", comparison["rerun_id"])
+    assert [work["status"] for work in rerun["citations"]] == ["resolved"]
+    assert rerun["cost_usd"] == 0

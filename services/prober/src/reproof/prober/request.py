@@ -45,6 +45,12 @@ class ProbeRequest(Rules, Request):
         description="Paths that the checkout has and the trees lack: ignored files and submodules.",
     )
 
+    untrusted: bool = Field(False, description="Run it only in Docker, as a fork's code is.")
+
+    @property
+    def is_untrusted(self) -> bool:
+        return self.untrusted
+
     @property
     def uses_model(self) -> bool:
         return True

@@ -5,8 +5,14 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AwareDatetime, Field
 
+from reproof.prober.events import RulesSettled
+from reproof.prober.github.events import ChangeFetched
 from reproof.prober.github.gate import Gate
+from reproof.prober.request import ProbeRequest
+from reproof.shared.errors import InputError
+from reproof.shared.jobs.requests import Request
 from reproof.shared.jobs.series import SeriesRequest, Standing
+from reproof.shared.log.record import Record
 
 Commit = Annotated[str, Field(pattern=r"^([0-9a-f]{40}|[0-9a-f]{64})$")]
 RepositoryName = Annotated[
@@ -49,6 +55,15 @@ class PullRequestRequest(SeriesRequest):
     @property
     def revision(self) -> str:
         return revision_of(self.repository, self.head)
+
+    def again(self, record: Record) -> ProbeRequest:
+        """Only the probing, on the trees that were fetched: nothing goes to GitHub."""
+        fetched, settled = record.events(ChangeFetched), record.events(RulesSettled)
+        if not fetched or not settled:
+            raise InputError(f"job {record.job_id} probed nothing, so nothing can run again")
+        common = self.model_dump(include=Request.model_fields.keys() - {"kind"})
+        change = fetched[-1].model_dump(exclude={"block"})
+        return ProbeRequest(**common, **dict(settled[-1].rules), **change, untrusted=self.fork)
 
     def among(self, current: Mapping[str, Self]) -> Standing:
         """Jobs whose order cannot be told both go on, and each asks GitHub for the head."""
