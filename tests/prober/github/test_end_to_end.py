@@ -96,7 +96,7 @@ def test_one_server_with_no_model_finds_it_by_search(
     (comment,) = github.comments.values()
     assert "proven finding" in comment["body"]
     assert report["pull_request"]["conclusion"] == "neutral"
-    asked = len(github.requests)
+    asked = len(github.calls)
     again = server.json("audit", "rerun", report["job_id"])
     assert [pair["rerun"] for pair in again["verdicts"][:2]] == ["completed", "reproduced"]
-    assert len(github.requests) == asked
+    assert len(github.calls) == asked

@@ -23,7 +23,10 @@ from reproof.shared.values import Value
 # Anything shorter turns up by chance.
 MIN_SECRET_BYTES = 8
 _CHUNK = 1 << 20
-_VARIABLES = ("ANTHROPIC_API_KEY", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "PGPASSWORD")
+_VARIABLES = (
+    *("ANTHROPIC_API_KEY", "REPROOF_OPENALEX_API_KEY"),
+    *("AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "PGPASSWORD"),
+)
 
 
 class Leak(Value):
@@ -44,8 +47,10 @@ def credentials(settings: Settings) -> dict[bytes, str]:
         elif field.endswith("_url") and value:
             with suppress(ValueError):
                 known[f"the password in {name}"] = unquote(urlsplit(value).password or "")
-    with suppress(OSError):
-        known["the signing key"] = settings.signing_key_path.read_text(errors="replace")
+    keys = {"the signing key": settings.signing_key_path}
+    for name, file in {**keys, "the GitHub App's key": settings.github_private_key_file}.items():
+        with suppress(OSError):
+            known[name] = file.read_text(errors="replace") if file else ""
     return {
         form: name
         for name, secret in known.items()

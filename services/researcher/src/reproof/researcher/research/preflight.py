@@ -29,10 +29,11 @@ def prepare(run: Run) -> None:
     run.record()
 
     # This worker's settings may differ from those under which the job was accepted.
-    client.api_key()
-    load_source_settings()
-    for model in filter(None, (run.request.model, run.request.reviewer)):
-        Price(model, run.task.sandboxes.settings.model_prices)
+    if run.task.original is None:
+        client.api_key()
+        load_source_settings()
+        for model in filter(None, (run.request.model, run.request.reviewer)):
+            Price(model, run.task.sandboxes.settings.model_prices)
     if run.request.setup:
         run.task.note("Running the set-up")
         run.install(())
