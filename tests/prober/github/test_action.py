@@ -65,6 +65,7 @@ def test_it_writes_the_summary_and_sarif(workflow, github, model_server, install
     assert github.personal_token not in run.log + run.summary
 
 
+@pytest.mark.exhaustive
 def test_a_job_that_cannot_finish_only_warns(workflow, github, model_server):
     git(workflow.workspace, "config", "--remove-section", f"http.{github.url}/")  # not persisted
     run = workflow({"model": MODEL, "budget": "0", "fail-on": "reproduced"})
