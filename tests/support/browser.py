@@ -9,6 +9,8 @@ PHONE = {"width": 390, "height": 844}
 _FLAGS = (
     *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
     *("--disable-background-networking", "--disable-component-update"),
+    # One renderer for all of a tab's pages costs far less than one for each.
+    *("--disable-site-isolation-trials", "--process-per-site", "--in-process-gpu"),
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
 )
 

@@ -105,6 +105,8 @@ def _uploads(
                 raise FieldError(field, str(error)) from None
         elif field.required and name not in texts:
             raise FieldError(field, "it is needed")
+        elif "\0" in texts.get(name, ""):
+            raise FieldError(field, "it holds a NUL character")
     return uploads
 
 

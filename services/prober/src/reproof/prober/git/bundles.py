@@ -10,7 +10,7 @@ from reproof.shared.text import tail
 
 def unbundle(bundle: Path) -> Path:
     """Not by `git clone`, which would follow a file that names another repository on this host."""
-    folder = bundle.with_name(f"{bundle.stem}.repository")
+    folder = bundle.with_name(f"{bundle.name}.git")
     folder.mkdir()
     env = {
         "PATH": os.environ.get("PATH", os.defpath),

@@ -1,0 +1,113 @@
+"""The list of jobs and the page of events, on each database."""
+
+import html
+import re
+from dataclasses import replace
+
+import pytest
+from fastapi.testclient import TestClient
+
+from reproof.gateway.app import create_app
+from reproof.gateway.web import events, listing
+from reproof.shared.document import Badge, Heading, Listing, Table, Tone
+from reproof.shared.jobs.events import JobEnded, ModelCallReserved, Status
+from reproof.shared.log.chain import link
+from reproof.shared.log.verification import verify_job
+from tests.support.boards import ChoreDone, ChoreRequest, sql
+from tests.support.deployments import TOKEN
+from tests.support.uploads import MARKUP, post
+
+
+@pytest.fixture
+def client(board):
+    app = create_app(board, board.settings, TOKEN)
+    return TestClient(app, headers={"Authorization": f"Bearer {TOKEN}"})
+
+
+def append(board, job_id, *new):
+    with board.log.transaction() as transaction:
+        transaction.append(job_id, *new)
+
+
+def listed(response):
+    return re.findall(r'<a href="/jobs/(\w+)">', response.text)
+
+
+def following(response):
+    found = re.search(r'rel="next" href="([^"]+)"', response.text)
+    return found and html.unescape(found[1])
+
+
+def test_jobs_are_filtered_paged_costed_cancelled_and_resumed(board, client, problem, monkeypatch):
+    monkeypatch.setattr(listing, "PAGE_SIZE", 2)
+    first, second, third, fourth = (board.submit(ChoreRequest()) for _ in range(4))
+    call = {"task": "only", "attempt": 1, "call": "a", "phase": "p", "ordinal": 1, "model": "m"}
+    blobs = {"parameters": board.blobs.put(b""), "messages": ()}
+    append(board, first, ModelCallReserved(**call, **blobs, micro_usd=1_250_000))
+    post(client, f"/jobs/{third}/cancel")
+
+    newest = client.get("/?status=queued&kind=chore")
+    older = client.get(f"/{following(newest)}")
+
+    assert (listed(newest), listed(older), following(older)) == ([fourth, second], [first], None)
+    assert ("$1.25" in newest.text, "$1.25" in older.text) == (False, True)
+    assert listed(client.get("/?status=cancelled&kind=")) == [third]
+    assert "a number" in problem(post(client, f"/jobs/{third}/resume", budget_usd="much"))
+    assert "only be raised" in problem(post(client, f"/jobs/{third}/resume", budget_usd="nan"))
+    post(client, f"/jobs/{third}/resume", budget_usd="7")
+    assert (board.status(third), board.report(third).budget_usd) == (Status.QUEUED, 7)
+    for address in ("/?status=x", "/?kind=x", "/?before=x", "/jobs/x", "/jobs/x/events", "/new/x"):
+        assert problem(client.get(address))
+
+
+def test_an_altered_event_or_blob_is_named_on_its_own_jobs_page(board, client, monkeypatch):
+    monkeypatch.setattr(events, "PAGE_SIZE", 3)
+    job, other = (board.submit(ChoreRequest()) for _ in range(2))
+    blob = board.blobs.put(b"evidence")
+    append(board, job, ChoreDone(text="true", attachment=blob), JobEnded(status=Status.COMPLETED))
+    page = f"/jobs/{job}/events"
+
+    sound = client.get(f"{page}?blobs=true")
+    assert "All 4 events match their hashes, and so do the 1 blobs" in sound.text
+    assert "JobEnded" not in sound.text
+    assert "JobEnded" in client.get(page + following(sound)).text
+
+    board.blobs.path(blob).write_bytes(b"altered")
+    assert f"Event 3: blob {blob} does not match" in client.get(f"{page}?blobs=true").text
+
+    sql(board, "UPDATE events SET body = 'junk' WHERE job_id = :job AND version = 3", job=job)
+    damaged = client.get(page).text
+    assert "The chain does not verify" in damaged
+    assert "Event 3: its content does not match its hash" in damaged
+    assert "The chain verifies" in client.get(f"/jobs/{other}/events").text
+    assert listed(client.get("/")) == [other, job]
+
+
+@pytest.mark.parametrize("settings", ["sqlite"], indirect=True)
+def test_a_jobs_chain_shows_a_removed_event_and_one_that_was_hashed_again(board):
+    def faulty(job_id):
+        return [each.version for each in verify_job(board.log.database, job_id).problems]
+
+    for job_id in "ababab":
+        append(board, job_id, ChoreDone(text="true"))
+    assert (faulty("a"), faulty("b"), faulty("absent")) == ([], [], [1])
+
+    *_, before, last = board.log.stream("a", 0, 9)
+    body = last.body.replace("true", "false")
+    forged = {"body": body, "hash": link(before.stream_hash, body)}
+    sql(board, "UPDATE events SET body = :body, stream_hash = :hash WHERE position = 5", **forged)
+    assert (faulty("a"), faulty("b")) == ([3], [])
+
+    sql(board, "DELETE FROM events WHERE position = 4")
+    assert faulty("b") == [3]
+
+
+@pytest.mark.parametrize("settings", ["sqlite"], indirect=True)
+def test_a_kind_with_no_page_shows_its_blocks_as_text(board, client, chores):
+    blocks = [Heading(MARKUP, Badge(MARKUP, Tone.BAD)), Listing("a", MARKUP), Table([], [[MARKUP]])]
+    kind = replace(chores.lane.kinds[0], describe=lambda _: blocks)
+    board.lanes = [replace(chores.lane, kinds=(kind,))]
+    job = board.submit(ChoreRequest())
+
+    for page in (client.get(f"/jobs/{job}"), client.get(f"/jobs/{job}/artifacts/report.html")):
+        assert (page.text.count(MARKUP), html.unescape(page.text).count(MARKUP)) == (0, 4)
