@@ -6,11 +6,19 @@ from contextlib import contextmanager
 import pytest
 
 PHONE = {"width": 390, "height": 844}
+# What a window's own controls and a page's cache would spend on each navigation.
+_UNUSED = (
+    *("RenderDocument", "BackForwardCache", "PaintHolding", "SpareRendererForSitePerProcess"),
+    *("Translate", "OptimizationHints", "MediaRouter", "HttpsUpgrades", "LensOverlay"),
+    *("WebUIOmniboxPopup", "WebUIOmniboxAimPopup", "InitialWebUI", "WebUIReloadButton"),
+    *("PreloadTopChromeWebUI", "AutofillServerCommunication"),
+)
 _FLAGS = (
     *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
     *("--disable-background-networking", "--disable-component-update"),
     # One renderer for all of a tab's pages costs far less than one for each.
     *("--disable-site-isolation-trials", "--process-per-site", "--in-process-gpu"),
+    f"--disable-features={','.join(_UNUSED)}",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
 )
 

@@ -1,5 +1,8 @@
 """One job: its report, its files, and cancelling or resuming it."""
 
+import time
+from functools import lru_cache
+
 from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
@@ -10,6 +13,7 @@ from reproof.gateway.web.sessions import check_form
 from reproof.shared.errors import InputError
 from reproof.shared.jobs.board import Board
 from reproof.shared.jobs.lane import find_kind
+from reproof.shared.jobs.reports import Report
 from reproof.shared.pages.reports import report_values
 from reproof.shared.pages.view import Visit
 
@@ -17,13 +21,18 @@ from reproof.shared.pages.view import Visit
 def routes(board: Board) -> APIRouter:
     router = page_router()
 
+    @lru_cache(maxsize=4)
+    def report_at(job_id: str, _version: int, _minute: float) -> Report:
+        """A large corpus takes seconds to fold. Kept only briefly, since blobs can be lost."""
+        return board.report(job_id)
+
     @router.get("/jobs/{job_id}")
     def job(request: Request, job_id: str) -> Response:
         # Before the report, so that an event in between is fetched again and not missed.
         stamp = board.version(job_id)
         if unchanged(request, stamp):
             return Response(status_code=204)
-        report = board.report(job_id)
+        report = report_at(job_id, stamp, time.monotonic() // 60)
         _, kind = find_kind(board.lanes, report.kind)
         return page(
             request,
