@@ -344,18 +344,20 @@ def test_an_error_keeps_the_files_and_a_live_page_follows_cancel_and_resume(stri
     expect(page.locator(f".job:has(a[href='{job}']) .badge")).to_have_text("cancelled")
 
 
-def test_markup_in_every_field_of_a_form_comes_back_as_typed(page):
-    for kind in KINDS:
-        page.goto(f"/new/{kind}")
-        typed = page.locator(".field :is(textarea, input:not([type=file]))")
-        typed.evaluate_all("(fields, text) => fields.forEach(each => each.value = text)", MARKUP)
+@pytest.mark.parametrize(
+    "kind", [KINDS[0], *(pytest.param(kind, marks=pytest.mark.exhaustive) for kind in KINDS[1:])]
+)
+def test_markup_in_every_field_of_a_form_comes_back_as_typed(page, kind):
+    page.goto(f"/new/{kind}")
+    typed = page.locator(".field :is(textarea, input:not([type=file]))")
+    typed.evaluate_all("(fields, text) => fields.forEach(each => each.value = text)", MARKUP)
 
-        with page.expect_navigation():  # as a browser without script sends it
-            page.locator("main form").evaluate("form => form.submit()")
+    with page.expect_navigation():  # as a browser without script sends it
+        page.locator("main form").evaluate("form => form.submit()")
 
-        assert page.get_by_role("alert").is_visible()
-        assert set(typed.evaluate_all("fields => fields.map(field => field.value)")) == {MARKUP}
-        assert_is_text(page)
+    assert page.get_by_role("alert").is_visible()
+    assert set(typed.evaluate_all("fields => fields.map(field => field.value)")) == {MARKUP}
+    assert_is_text(page)
 
 
 def test_another_site_can_link_to_a_page_and_cannot_post_a_form(visit, jobs, api, tmp_path):
