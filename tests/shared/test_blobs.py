@@ -1,27 +1,106 @@
+"""One contract for a folder and for a bucket on a real S3 server."""
+
 import io
+import random
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from reproof.shared.blobs import Blob, Blobs, DamagedBlobError
-from reproof.shared.errors import InputError
+from reproof.shared.blobs import Blob, Blobs, BlobStoreError, DamagedBlobError
+from reproof.shared.errors import InputError, NotFoundError
+from reproof.shared.jobs.board import Board
+from reproof.shared.jobs.leases import TaskId
+from reproof.shared.jobs.worker import Worker
 from reproof.shared.settings import Settings
+from tests.support.boards import ChoreRequest, types
+from tests.support.s3_server import KEYS, running_s3, s3_env, use_only
+from tests.support.servers import free_port
+from tests.support.studies import NORRIS
+
+ABSENT = Blob("sha256:" + "0" * 64)
+# Installing and starting the server takes too long for every run.
+on_s3 = pytest.mark.exhaustive
 
 
-def test_equal_content_is_stored_once(tmp_path):
-    blobs = Blobs(tmp_path)
-    assert blobs.put(b"same") == blobs.put(io.BytesIO(b"same"))
-    assert [path.read_bytes() for path in tmp_path.glob("*/*")] == [b"same"]
+@pytest.fixture(scope="module")
+def s3_port(tmp_path_factory):
+    with running_s3(tmp_path_factory.mktemp("s3")) as port:
+        yield port
 
 
-def test_a_damaged_blob_is_never_handed_out_and_storing_it_again_mends_it(tmp_path):
-    blobs = Blobs(tmp_path)
+@pytest.fixture
+def s3(s3_port, monkeypatch):
+    use_only(s3_env(s3_port), monkeypatch)
+
+
+@pytest.fixture
+def no_server(monkeypatch):
+    use_only(s3_env(free_port()), monkeypatch)
+
+
+@pytest.fixture(params=["folder", pytest.param("s3", marks=on_s3)])
+def blobs(request, tmp_path):
+    if request.param == "s3":
+        request.getfixturevalue("s3")
+    return Blobs.from_settings(Settings(home=tmp_path))
+
+
+@pytest.mark.parametrize("size", [0, 7, (11 << 20) + 1])
+def test_what_is_put_comes_back(blobs, size):
+    content = random.Random(size).randbytes(size)
+    blob = blobs.put(io.BytesIO(content))
+
+    assert blob in blobs
+    assert blobs.size(blob) == size
+    assert blobs.get(blob) == content
+
+
+def test_equal_content_is_stored_once_even_by_writers_that_race(blobs):
+    with ThreadPoolExecutor(4) as pool:
+        addresses = set(pool.map(blobs.put, [b"same", io.BytesIO(b"same"), b"same", b"same"]))
+
+    assert list(blobs) == list(addresses)
+    assert len(list(blobs.medium.names())) == 1
+
+
+def test_only_blobs_are_listed(blobs):
+    stored = {blobs.put(b"one"), blobs.put(b"two")}
+    blobs.medium.write("ab/notes.txt", io.BytesIO(b"not a blob"))
+    assert set(blobs) == stored
+
+
+def test_an_absent_blob_is_named(blobs):
+    assert ABSENT not in blobs
+    for ask in (blobs.get, blobs.size):
+        with pytest.raises(NotFoundError, match=f"{ABSENT} is missing"):
+            ask(ABSENT)
+
+
+def test_a_damaged_blob_is_never_handed_out_and_storing_it_again_mends_it(blobs):
     blob = blobs.put(b"content")
-    blobs.path(blob).write_bytes(b"Content")
+    blobs.medium.write(next(blobs.medium.names()), io.BytesIO(b"Content"))
     with pytest.raises(DamagedBlobError):
         blobs.get(blob)
 
     blobs.put(b"content")
     assert blobs.get(blob) == b"content"
+
+
+def test_deleting_takes_one_blob_and_is_safe_to_repeat(blobs):
+    kept, doomed = blobs.put(b"kept"), blobs.put(b"doomed")
+    blobs.delete(doomed)
+    blobs.delete(doomed)
+    assert list(blobs) == [kept]
+
+
+def test_a_view_hides_what_its_job_erased(blobs):
+    blob = blobs.put(b"secret")
+    assert (blobs.hiding([blob]).text(blob), blobs.text(blob)) == ("[erased]", "secret")
+
+
+def test_a_check_leaves_nothing_behind(blobs):
+    assert "blobs" in blobs.medium.check()
+    assert list(blobs.medium.names()) == []
 
 
 def test_an_address_cannot_be_a_path():
@@ -32,4 +111,62 @@ def test_an_address_cannot_be_a_path():
 def test_the_store_can_be_moved_by_a_path_or_a_file_url(tmp_path):
     folder = tmp_path / "my blobs"
     for url in (str(folder), folder.as_uri()):
-        assert Blobs.from_settings(Settings(blob_url=url)).root == folder
+        assert Blobs.from_settings(Settings(blob_url=url)).path(ABSENT).parents[1] == folder
+
+
+@pytest.mark.parametrize(
+    "url", ["s3://", "s3:bucket", "s3://id:hunter2@bucket", "s3://b/../c", "s3://b?x=1", "gs://b"]
+)
+def test_an_unusable_url_is_bad_input_and_is_not_repeated(no_server, url):
+    with pytest.raises(InputError, match="REPROOF_BLOB_URL must be") as raised:
+        Blobs.from_settings(Settings(blob_url=url))
+    assert "hunter2" not in str(raised.value)
+
+
+def test_an_endpoint_needs_its_scheme(no_server, monkeypatch):
+    monkeypatch.setenv("AWS_ENDPOINT_URL", f"127.0.0.1:{free_port()}")
+    with pytest.raises(InputError, match="AWS_ENDPOINT_URL must be"):
+        Blobs.from_settings(Settings())
+
+
+def test_a_task_that_cannot_reach_the_bucket_is_left_for_another_attempt(
+    no_server, tmp_path, chores, caplog
+):
+    settings = Settings(home=tmp_path)
+    board = Board(settings, [chores.lane])
+    chores.handler = lambda task: task.blobs.get(ABSENT)
+    job_id = board.submit(ChoreRequest())
+    Worker(board, settings).work(TaskId(job_id, "only"))
+
+    assert types(board, job_id)[-1] == "TaskClaimed"
+    assert f"cannot use {settings.blob_url}" in caplog.text
+
+
+@on_s3
+@pytest.mark.parametrize(
+    ("name", "value", "code"),
+    [
+        ("AWS_SECRET_ACCESS_KEY", "wrong", "SignatureDoesNotMatch"),
+        ("REPROOF_BLOB_URL", "s3://no-such-bucket", "NoSuchBucket"),
+    ],
+)
+def test_a_refusal_is_not_taken_for_a_missing_blob(s3, monkeypatch, name, value, code):
+    monkeypatch.setenv(name, value)
+    with pytest.raises(BlobStoreError, match=code) as raised:
+        Blobs.from_settings(Settings()).get(ABSENT)
+    assert not any(key in str(raised.value) for key in KEYS.values())
+
+
+@on_s3
+def test_a_gateway_and_a_worker_share_a_bucket(s3, reproof, redis, postgres, tmp_path):
+    operator = reproof.using(REPROOF_DATABASE_URL=postgres(), REPROOF_BROKER_URL=redis.url)
+    operator.run("migrate")
+    with (
+        operator.serving(tmp_path / "user") as user,
+        operator.started("worker", "researcher", "--concurrency", 1),
+    ):
+        assert user.json("reproduce", NORRIS)["verdict"] == "reproduced"
+
+    assert operator.json("audit", "verify")["ok"]
+    assert list(Blobs.from_settings(Settings()))
+    assert not (operator.home / "blobs").exists()

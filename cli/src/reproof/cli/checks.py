@@ -2,7 +2,6 @@
 
 import shutil
 import subprocess
-import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -42,8 +41,8 @@ def run_checks(settings: Settings) -> Iterator[Check]:
         return
     remedy = "Check REPROOF_DATABASE_URL, or REPROOF_HOME if that is not set."
     yield _check("database", lambda: str(Board(settings, LANES).log.database), remedy)
-    remedy = "Set REPROOF_BLOB_URL or REPROOF_HOME to a folder that you can write in."
-    yield _check("blobs", lambda: _blobs(settings), remedy)
+    remedy = "Set REPROOF_BLOB_URL or REPROOF_HOME to a folder or bucket that you can write in."
+    yield _check("blobs", lambda: Blobs.from_settings(settings).medium.check(), remedy)
     remedy = "Start Redis (apt install redis-server), or unset REPROOF_BROKER_URL to do without."
     yield _check("broker", lambda: _broker(settings), remedy)
     yield from _sandboxes(settings)
@@ -65,13 +64,6 @@ def _git() -> str:
 def _gateway() -> str:
     connect().jobs(1, None, None, None)
     return "it answers, and accepts the token"
-
-
-def _blobs(settings: Settings) -> str:
-    root = Blobs.from_settings(settings).root
-    root.mkdir(parents=True, exist_ok=True)
-    tempfile.TemporaryFile(dir=root).close()
-    return f"{root}, with {shutil.disk_usage(root).free / 2**30:.0f} GiB free"
 
 
 def _broker(settings: Settings) -> str:

@@ -21,7 +21,7 @@ _MODIFIED = 946_684_800
 @dataclass(frozen=True)
 class File:
     name: str
-    content: bytes | Path
+    content: bytes | Path | IO[bytes]
     executable: bool = False
     modified: float = _MODIFIED
 
@@ -106,8 +106,8 @@ def _pack(members: Iterable[Member], file: IO[bytes]) -> None:
 
 
 def _add_file(tar: tarfile.TarFile, info: tarfile.TarInfo, entry: File) -> None:
-    content = entry.content
-    with io.BytesIO(content) if isinstance(content, bytes) else content.open("rb") as source:
+    content = io.BytesIO(entry.content) if isinstance(entry.content, bytes) else entry.content
+    with content.open("rb") if isinstance(content, Path) else content as source:
         info.size = source.seek(0, os.SEEK_END)
         info.mtime = entry.modified
         info.mode = 0o755 if entry.executable else 0o644

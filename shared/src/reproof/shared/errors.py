@@ -5,6 +5,10 @@ class ReproofError(Exception):
     """Something could not be done. The message names the cause and, where known, the remedy."""
 
 
+class StorageError(ReproofError):
+    """The database or the blob store is at fault, and not the task that met it: HTTP 503."""
+
+
 class InputError(ReproofError):
     """The caller's arguments, files or settings are at fault: exit status 2, HTTP 422."""
 

@@ -6,8 +6,13 @@ from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 
-from reproof.shared.errors import ConflictError, InputError, NotFoundError, ReproofError
-from reproof.shared.log.database import DatabaseError
+from reproof.shared.errors import (
+    ConflictError,
+    InputError,
+    NotFoundError,
+    ReproofError,
+    StorageError,
+)
 from reproof.shared.text import printable
 from reproof.shared.values import Value, explain
 
@@ -26,7 +31,7 @@ RESPONSES: dict[int | str, dict[str, Any]] = {
         409: "It contradicts what is recorded.",
         413: "The body is too large.",
         422: "The request is at fault.",
-        503: "The database is away. Try again.",
+        503: "The database or the blob store is away. Try again.",
     }.items()
 }
 
@@ -35,7 +40,7 @@ _STATUSES = (
     (NotFoundError, 404),
     (ConflictError, 409),
     (InputError, 422),
-    (DatabaseError, 503),
+    (StorageError, 503),
     (Exception, 500),
 )
 

@@ -8,10 +8,9 @@ from reproof.replayer.model_fixes import sample
 from reproof.replayer.request import ReplayRequest
 from reproof.replayer.verdict import RULE_VERSION, Judgement, Verdict
 from reproof.shared.blobs import Blobs
-from reproof.shared.errors import ReproofError
+from reproof.shared.errors import ReproofError, StorageError
 from reproof.shared.jobs.events import TaskQueued
 from reproof.shared.jobs.task import Task
-from reproof.shared.log.database import DatabaseError
 from reproof.shared.log.events import Event
 from reproof.shared.sandbox.interface import ImageUnavailableError
 from reproof.shared.text import printable
@@ -53,7 +52,7 @@ def _replay_trajectory(task: Task[ReplayRequest]) -> Iterator[Event]:
         yield from (cases.judged(k, unavailable) for k in left)
     except ReproofError as error:
         # A lone trajectory's failure is its job's, which can then be resumed.
-        if isinstance(error, DatabaseError) or len(task.request.tasks) == 1:
+        if isinstance(error, StorageError) or len(task.request.tasks) == 1:
             raise
         yield from (cases.judged(k, Judgement(Verdict.ERROR, printable(str(error)))) for k in left)
 
@@ -68,7 +67,7 @@ def _fix_sampled(task: Task[ReplayRequest], key: str, k: int) -> Iterator[Event]
                 yield from cases.try_model_fixes(case)
                 return
         detail = case.judged.detail
-    except DatabaseError:
+    except StorageError:
         raise
     except ReproofError as error:
         detail = printable(str(error))

@@ -12,14 +12,14 @@ from sqlalchemy import URL, ClauseElement, Connection, create_engine, event, exc
 from sqlalchemy.engine.interfaces import DBAPIConnection, DBAPICursor
 from sqlalchemy.pool import ConnectionPoolEntry
 
-from reproof.shared.errors import InputError, ReproofError
+from reproof.shared.errors import InputError, StorageError
 from reproof.shared.settings import Settings
 
 _BUSY_SECONDS = 0.05
 _LEAST_IDLE_SECONDS = 10
 
 
-class DatabaseError(ReproofError):
+class DatabaseError(StorageError):
     """The database is unreachable, full or damaged. Nothing of the transaction was kept."""
 
 

@@ -9,12 +9,12 @@ from reproof.prober.github.events import Conclusion, ResultPublished
 from reproof.prober.github.payloads import Comment, Pull
 from reproof.prober.github.report import EVENTS, PullRequestReport, project
 from reproof.prober.github.request import PullRequestRequest
+from reproof.shared.errors import StorageError
 from reproof.shared.jobs import reports
 from reproof.shared.jobs.events import JobSuperseded, Status, TaskClaimed
 from reproof.shared.jobs.leases import NotYetError
 from reproof.shared.jobs.series import predecessor_is_closing
 from reproof.shared.jobs.task import Task
-from reproof.shared.log.database import DatabaseError
 from reproof.shared.log.events import Event
 
 
@@ -44,7 +44,7 @@ def finish(task: Task[PullRequestRequest], check: Check | None) -> PullRequestRe
         if check:
             shown = () if report.pull_request.superseded else wording.annotations(report)
             check.finish(conclude(report), wording.title(report), wording.body(report), shown)
-    except (AwayError, DatabaseError):
+    except (AwayError, StorageError):
         raise
     except Exception:
         if check:

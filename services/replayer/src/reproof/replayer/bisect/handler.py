@@ -13,9 +13,8 @@ from reproof.replayer.stage import prepare
 from reproof.replayer.storing import store_run
 from reproof.replayer.verdict import tally
 from reproof.shared.blobs import Blobs
-from reproof.shared.errors import ReproofError
+from reproof.shared.errors import ReproofError, StorageError
 from reproof.shared.jobs.task import Task
-from reproof.shared.log.database import DatabaseError
 from reproof.shared.sandbox.interface import ImageUnavailableError
 from reproof.shared.text import printable
 
@@ -37,7 +36,7 @@ def bisect(task: Task[BisectRequest]) -> Iterator[TrajectoryBisected]:
         yield _stopped(task, BisectVerdict.IMAGE_UNAVAILABLE, error)
     except ReproofError as error:
         # A lone trajectory's failure is its job's, which can then be resumed.
-        if isinstance(error, DatabaseError) or len(task.request.tasks) == 1:
+        if isinstance(error, StorageError) or len(task.request.tasks) == 1:
             raise
         yield _stopped(task, BisectVerdict.ERROR, error)
 

@@ -60,9 +60,9 @@ def _members(files: Mapping[str, Blob], blobs: Blobs) -> Iterator[Member]:
     yield Folder("code")
     for path, blob in sorted(files.items()):
         if path.startswith(("code/", "data/")) and "__pycache__" not in path.split("/"):
-            with blobs.open(blob) as content:  # which checks it against its hash
+            with blobs.open(blob) as content:
                 executable = content.read(4).startswith((b"#!", b"\x7fELF"))
-            yield File(path, blobs.path(blob), executable)
+                yield File(path, content, executable)
 
 
 def _prepare(

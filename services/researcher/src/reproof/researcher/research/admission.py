@@ -36,7 +36,7 @@ def admit(request: ResearchRequest, settings: Settings, through_gateway: bool) -
 
 def plan(request: ResearchRequest, blobs: Blobs) -> list[str]:
     brief_text(blobs.get(request.brief, 4 * MAX_BRIEF_BYTES), "the brief")
-    check_data({name: blobs.path(blob).stat().st_size for name, blob in request.data.items()})
+    check_data({name: blobs.size(blob) for name, blob in request.data.items()})
     for name in request.data:
         if clash := request.data.keys() & lineage(name)[1:]:
             raise InputError(f"the data has both a file and a folder named {clash.pop()!r}")

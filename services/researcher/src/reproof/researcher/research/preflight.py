@@ -57,7 +57,7 @@ def _lay_out(run: Run) -> None:
     inputs = {layout.BRIEF: brief, layout.MANIFEST: f"{json.dumps(manifest, indent=2)}\n".encode()}
     run.store(inputs | templates(), generated=True)
     data: dict[str, StoredFile | None] = {
-        f"data/{name}": StoredFile(blob=blob, bytes=blobs.path(blob).stat().st_size, generated=True)
+        f"data/{name}": StoredFile(blob=blob, bytes=blobs.size(blob), generated=True)
         for name, blob in request.data.items()
     }
     run.add(WorkspaceChanged(files=data))

@@ -1,0 +1,39 @@
+"""How an event names a blob."""
+
+import re
+from collections.abc import Iterator
+from typing import Self
+
+from pydantic import BaseModel, GetCoreSchemaHandler
+from pydantic_core import CoreSchema, core_schema
+
+from reproof.shared.errors import InputError
+
+_PATTERN = r"^sha256:[0-9a-f]{64}$"
+
+
+class Blob(str):
+    """A blob's address. A type of its own, so that the log can list what an event refers to."""
+
+    __slots__ = ()
+
+    def __new__(cls, address: str) -> Self:
+        if not re.fullmatch(_PATTERN, address):
+            raise InputError(f"{address[:80]!r} is not a blob address (sha256: and 64 hex digits)")
+        return super().__new__(cls, address)
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, _: type, __: GetCoreSchemaHandler) -> CoreSchema:
+        text = core_schema.str_schema(pattern=_PATTERN)
+        return core_schema.no_info_after_validator_function(cls, text)
+
+
+def blobs_in(value: object) -> Iterator[Blob]:
+    """Every address held anywhere inside a model."""
+    if isinstance(value, Blob):
+        yield value
+    elif isinstance(value, BaseModel):
+        yield from blobs_in(value.__dict__)
+    elif isinstance(value, dict | list | tuple):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from blobs_in(item)

@@ -1,0 +1,140 @@
+"""The store, which hands out nothing that does not match its address."""
+
+import copy
+import hashlib
+import io
+import os
+import re
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO, Protocol, Self
+from urllib.parse import unquote, urlsplit
+
+from reproof.shared.blobs.address import Blob
+from reproof.shared.blobs.folder import Folder
+from reproof.shared.blobs.medium import Medium
+from reproof.shared.errors import InputError, NotFoundError, ReproofError
+from reproof.shared.settings import Settings
+
+MAX_BLOB_BYTES = 2 << 30
+_NAME = re.compile(r"([0-9a-f]{2})/(\1[0-9a-f]{62})")
+
+
+class DamagedBlobError(ReproofError):
+    """The content no longer matches the address."""
+
+
+class Uploader(Protocol):
+    """Where a job's inputs go: the store itself, or a gateway in front of it."""
+
+    def put(self, content: bytes | IO[bytes]) -> Blob: ...
+
+
+class Blobs:
+    """`put` is durable before it returns, since an event will point at it."""
+
+    def __init__(self, place: Path | Medium) -> None:
+        self.medium = Folder(place) if isinstance(place, Path) else place
+        self._erased: Collection[str] = ()
+
+    @classmethod
+    def from_settings(cls, settings: Settings) -> Self:
+        if settings.blob_url is None:
+            return cls(settings.home / "blobs")
+        address = settings.blob_url.strip()
+        if address.lower().startswith("s3:"):
+            from reproof.shared.blobs.bucket import Bucket
+
+            return cls(Bucket(address))
+        url = urlsplit(address)
+        if url.scheme not in ("", "file"):
+            forms = "a folder, a file: URL or s3://BUCKET/PREFIX"
+            raise InputError(f"REPROOF_BLOB_URL must be {forms}, not {url.scheme}:")
+        return cls(Path(unquote(url.path) if url.scheme else address).absolute())
+
+    def put(self, content: bytes | IO[bytes]) -> Blob:
+        source = io.BytesIO(content) if isinstance(content, bytes) else content
+        if source.seek(0, os.SEEK_END) > MAX_BLOB_BYTES:
+            raise InputError(f"an input is larger than the limit of {MAX_BLOB_BYTES >> 30} GiB")
+        blob = _address(source)
+        try:
+            self.open(blob).close()
+        except (NotFoundError, DamagedBlobError):
+            self.medium.write(_name(blob), source)
+        return blob
+
+    def open(self, blob: Blob) -> IO[bytes]:
+        """The content, checked against its address so that no verdict rests on an altered file."""
+        if blob in self._erased:
+            raise NotFoundError(f"blob {blob} was erased")
+        with _expecting(blob):
+            file = self.medium.read(_name(blob))
+        if _address(file) != blob:
+            file.close()
+            raise DamagedBlobError(f"blob {blob} does not match its hash")
+        return file
+
+    def get(self, blob: Blob, max_bytes: int = MAX_BLOB_BYTES) -> bytes:
+        with self.open(blob) as file:
+            if file.seek(0, os.SEEK_END) > max_bytes:
+                raise InputError(f"blob {blob} is larger than the limit of {max_bytes:,} bytes")
+            file.seek(0)
+            return file.read()
+
+    def text(self, blob: Blob) -> str:
+        return "[erased]" if blob in self._erased else self.get(blob).decode(errors="replace")
+
+    def size(self, blob: Blob) -> int:
+        with _expecting(blob):
+            return self.medium.size(_name(blob))
+
+    def hiding(self, erased: Collection[str]) -> Self:
+        """The store as a job sees it that has recorded these erasures."""
+        view = copy.copy(self)
+        view._erased = {*self._erased, *erased}
+        return view
+
+    def delete(self, blob: Blob) -> None:
+        with suppress(FileNotFoundError):
+            self.medium.delete(_name(blob))
+
+    def __contains__(self, blob: Blob) -> bool:
+        try:
+            self.size(blob)
+        except NotFoundError:
+            return False
+        return True
+
+    def __iter__(self) -> Iterator[Blob]:
+        matches = map(_NAME.fullmatch, self.medium.names())
+        return (Blob(f"sha256:{match[2]}") for match in matches if match)
+
+    def path(self, blob: Blob) -> Path:
+        """Only for a store that is known to be a folder. Jobs use `open`."""
+        if not isinstance(self.medium, Folder):
+            raise TypeError("this store's blobs are not files")
+        return self.medium.root / _name(blob)
+
+
+def _name(blob: Blob) -> str:
+    digest = blob.removeprefix("sha256:")
+    return f"{digest[:2]}/{digest}"
+
+
+@contextmanager
+def _expecting(blob: Blob) -> Iterator[None]:
+    try:
+        yield
+    except FileNotFoundError:
+        raise NotFoundError(f"blob {blob} is missing") from None
+
+
+def _address(file: IO[bytes]) -> Blob:
+    """Hash the whole file, and leave it rewound."""
+    digest = hashlib.sha256()
+    file.seek(0)
+    while chunk := file.read(1 << 18):
+        digest.update(chunk)
+    file.seek(0)
+    return Blob(f"sha256:{digest.hexdigest()}")
