@@ -14,6 +14,7 @@ from reproof.cli.commands import (
     doctor,
     jobs,
     probe,
+    prune,
     replay,
     reproduce,
     research,
@@ -31,7 +32,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for group in (probe, replay, bisect, research, reproduce, jobs, servers, doctor, demo):
+for group in (probe, replay, bisect, research, reproduce, jobs, servers, prune, doctor, demo):
     app.add_typer(group.commands)
 app.add_typer(audit.commands, name="audit")
 

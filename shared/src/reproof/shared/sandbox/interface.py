@@ -100,6 +100,14 @@ class Image:
     root: Snapshot
 
 
+@dataclass(frozen=True)
+class Freed:
+    """Images and keyed snapshots that were removed, and the space that this gave back."""
+
+    count: int
+    bytes: int
+
+
 class Sandbox(Protocol):
     """Processes live on between commands, until `close`. Paths are absolute and its own."""
 
@@ -149,3 +157,6 @@ class Backend(Protocol):
 
     def sweep(self) -> int:
         """Remove the sandboxes and unkeyed snapshots of this host's dead processes; count them."""
+
+    def prune(self, used_before: float) -> Freed:
+        """Remove the images and keyed snapshots last used before that time, unless in use."""

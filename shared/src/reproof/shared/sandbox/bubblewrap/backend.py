@@ -11,6 +11,7 @@ from reproof.shared.sandbox.bubblewrap.sandbox import (
 from reproof.shared.sandbox.interface import (
     Enforced,
     Enforcement,
+    Freed,
     Image,
     Limits,
     Sandbox,
@@ -70,3 +71,6 @@ class BubblewrapBackend:
         self._store.collect()
         self._owners.forget_dead()
         return snapshots + sum(".sandbox-" in folder.name for folder in folders)
+
+    def prune(self, used_before: float) -> Freed:
+        return self._store.prune(used_before)

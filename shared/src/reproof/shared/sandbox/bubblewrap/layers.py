@@ -21,7 +21,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from reproof.shared.sandbox.bubblewrap.trees import remove_tree
-from reproof.shared.sandbox.interface import SandboxError, Snapshot
+from reproof.shared.sandbox.interface import Freed, SandboxError, Snapshot
 from reproof.shared.sandbox.owners import Owners
 from reproof.shared.values import Value
 
@@ -133,6 +133,20 @@ class LayerStore:
                 doomed += self._unlist_garbage()
         for folder in doomed:
             remove_tree(folder)
+
+    def prune(self, used_before: float) -> Freed:
+        """A layer under a kept one is not idle, so each round uncovers the next."""
+        count, doomed = 0, []
+        with self.lock():
+            while old := [path for path in self._idle() if path.stat().st_mtime < used_before]:
+                for path in old:
+                    path.unlink()
+                count += len(old)
+                doomed += self._unlist_garbage()
+        size = sum(_read(folder / _RECORD).size for folder in doomed)
+        for folder in doomed:
+            remove_tree(folder)
+        return Freed(count, size)
 
     def _lend(self, layer_id: str) -> Snapshot:
         """A kept layer counts as in use while the caller still has the value that names it."""

@@ -22,6 +22,7 @@ from reproof.shared.sandbox.images.unpacking import parse_env
 from reproof.shared.sandbox.interface import (
     Enforced,
     Enforcement,
+    Freed,
     Image,
     ImageUnavailableError,
     Limits,
@@ -118,6 +119,9 @@ class DockerBackend:
             snapshots = self._snapshots.sweep()
         self._owners.forget_dead()
         return len(dead) + snapshots
+
+    def prune(self, used_before: float) -> Freed:
+        return self._shelf.prune(used_before)
 
     def _import(self, path: Path, digest: str) -> Snapshot:
         tag = digest.removeprefix("sha256:")

@@ -8,13 +8,14 @@ import fcntl
 import hashlib
 import os
 import weakref
+from collections.abc import Container
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from filelock import FileLock
 
 from reproof.shared.sandbox.images.engine import inspect_image
-from reproof.shared.sandbox.interface import Snapshot
+from reproof.shared.sandbox.interface import Freed, Snapshot
 from reproof.shared.values import Value
 
 if TYPE_CHECKING:
@@ -58,6 +59,17 @@ class Shelf:
             self._evict()
             return snapshot
 
+    def prune(self, used_before: float) -> Freed:
+        with self._lock():
+            items, removed = self._items(), []
+            recent = {i.name for i in items if self._file(i.name).stat().st_mtime >= used_before}
+            present = {item.id for item in items if inspect_image(self._api, item.id)}
+            while item := self._remove_one(items, sparing=recent):
+                removed.append(item)
+            # Another name, or an image built on it, keeps an image's layers in the engine.
+            gone = {i.id: i.size for i in removed if not inspect_image(self._api, i.id)}
+            return Freed(len(removed), sum(gone[image] for image in gone.keys() & present))
+
     def _lend(self, name: str, image_id: str) -> Snapshot:
         snapshot = Snapshot(image_id)
         with contextlib.suppress(FileNotFoundError):
@@ -68,15 +80,25 @@ class Shelf:
         return snapshot
 
     def _evict(self) -> None:
-        files = sorted(self._folder.glob("*.json"), key=lambda file: file.stat().st_mtime_ns)
-        items = [_Item.model_validate_json(file.read_bytes()) for file in files]
+        items = self._items()
         while sum(item.size for item in items) > self._cap:
-            # Removing a parent would free nothing.
-            parents = {item.parent for item in items}
-            removed = next((i for i in items if i.id not in parents and self._remove(i)), None)
-            if removed is None:
+            if not self._remove_one(items):
                 return
-            items.remove(removed)
+
+    def _items(self) -> list[_Item]:
+        """The least recently used first."""
+        files = sorted(self._folder.glob("*.json"), key=lambda file: file.stat().st_mtime_ns)
+        return [_Item.model_validate_json(file.read_bytes()) for file in files]
+
+    def _remove_one(self, items: list[_Item], sparing: Container[str] = ()) -> _Item | None:
+        """The first that can go, which also leaves the list."""
+        # Removing a parent would free nothing.
+        parents = {item.parent for item in items}
+        for item in items:
+            if item.id not in parents and item.name not in sparing and self._remove(item):
+                items.remove(item)
+                return item
+        return None
 
     def _remove(self, item: _Item) -> bool:
         file = self._file(item.name)
