@@ -38,6 +38,7 @@ class Settings(BaseSettings):
     heads_file: Path | None = None
     lease_seconds: float = Field(30, ge=1)
     tasks_per_job: int = Field(16, ge=1)
+    log_format: Literal["text", "json"] = "text"
 
     model: str | None = None
     model_prices: Annotated[dict[str, tuple[_Dollars, _Dollars]], NoDecode] = {}
@@ -71,7 +72,7 @@ class Settings(BaseSettings):
         except RuntimeError:
             raise ValueError(f"{home.parts[0]!r} is no user's home folder") from None
 
-    @field_validator("sandbox", mode="before")
+    @field_validator("sandbox", "log_format", mode="before")
     @classmethod
     def _any_case(cls, name: str) -> str:
         return name.strip().lower()

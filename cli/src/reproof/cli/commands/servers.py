@@ -17,11 +17,14 @@ def serve(
     from reproof.cli.lanes import LANES
     from reproof.gateway import server
     from reproof.shared.jobs.board import Board
+    from reproof.shared.logging import start_logging
     from reproof.shared.settings import load_settings
 
-    _start_logging()
     settings = load_settings()
-    server.serve(Board(settings, LANES), settings, host, port)
+    start_logging(settings)
+    board = Board(settings, LANES)
+    board.blobs.medium.check()
+    server.serve(board, settings, host, port)
 
 
 @commands.command()
@@ -33,10 +36,14 @@ def worker(
     ] = None,
 ) -> None:
     """Run a Celery worker on one lane's queue."""
+    import logging
+    from concurrent.futures import ProcessPoolExecutor
+
     from reproof.cli.lanes import LANES
     from reproof.shared.jobs.board import Board
     from reproof.shared.jobs.broker import Broker
     from reproof.shared.jobs.worker import Worker
+    from reproof.shared.logging import start_logging
     from reproof.shared.settings import load_settings
 
     names = [known.name for known in LANES]
@@ -46,12 +53,16 @@ def worker(
     if settings.broker_url is None:
         raise InputError("a worker needs REPROOF_BROKER_URL; without one, jobs need no worker")
     broker = Broker(settings.broker_url)
-    # A worker with no database or sandbox would fail every task that it took.
+    # A worker with no database, blob store or sandbox would fail every task that it took.
+    # S3's client hangs in the forks of a process that has used it, so a child does the trying.
+    with ProcessPoolExecutor(1) as child:
+        child.submit(_check_blobs).result()
     trial = Worker(Board(settings, LANES), settings)
     reason = trial.choose_sandbox().reason
     trial.board.log.database.close()
-    _start_logging()
-    typer.echo(f"{reason}\nWorking on {lane.lower()} tasks from {broker.place}.", err=True)
+    start_logging(settings)
+    logger = logging.getLogger(__name__)
+    logger.info("%s Working on %s tasks from %s.", reason, lane.lower(), broker.place)
     size = concurrency or os.cpu_count() or 1
     broker.serve(lane.lower(), size, lambda: Worker(Board(settings, LANES), settings))
 
@@ -68,8 +79,8 @@ def migrate() -> None:
     print(f"The database at {database} {state} schema {migrations.REVISION}.")
 
 
-def _start_logging() -> None:
-    import logging
+def _check_blobs() -> None:
+    from reproof.shared.blobs import Blobs
+    from reproof.shared.settings import load_settings
 
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    logging.getLogger("reproof").setLevel(logging.INFO)
+    Blobs.from_settings(load_settings()).medium.check()

@@ -8,7 +8,7 @@ from fastapi.security import HTTPBearer
 
 from reproof.gateway import errors
 from reproof.gateway.door import Door
-from reproof.gateway.routes import artifacts, blobs, events, github, health, jobs
+from reproof.gateway.routes import artifacts, blobs, events, github, health, jobs, metrics
 from reproof.gateway.web import routes as web
 from reproof.gateway.web.sessions import Sessions
 from reproof.shared.jobs.board import Board
@@ -35,6 +35,7 @@ def create_app(board: Board, settings: Settings, token: str) -> FastAPI:
     app.include_router(events.routes(board), **guarded)
     app.include_router(artifacts.routes(board), **guarded)
     app.include_router(blobs.routes(board.blobs), **guarded)
+    app.include_router(metrics.routes(board), dependencies=guarded["dependencies"])
     app.include_router(health.routes(board.log.database))
     app.include_router(github.routes(board, settings))
     sessions = Sessions(token)

@@ -9,7 +9,7 @@ from functools import cache
 from urllib.parse import urlsplit
 
 import redis
-from celery import Celery
+from celery import Celery, signals
 from celery.exceptions import SecurityWarning
 from kombu.exceptions import KombuError
 
@@ -55,7 +55,6 @@ class Broker:
             worker_disable_prefetch=True,
             worker_cancel_long_running_tasks_on_connection_loss=False,
             worker_enable_remote_control=False,
-            worker_hijack_root_logger=False,
         )
 
     def send(self, lane: str, task_id: TaskId) -> None:
@@ -85,6 +84,8 @@ class Broker:
         # Celery fears pickle in a worker run by root. This one takes only JSON, and root is what
         # gives bubblewrap its cgroups.
         warnings.filterwarnings("ignore", category=SecurityWarning)
+        # While this has a receiver, Celery adds no handlers and formats of its own.
+        signals.setup_logging.connect(lambda **_: None, weak=False)
         self._celery.worker_main(
             [
                 *("--quiet", "worker", f"--queues={lane}", f"--concurrency={concurrency}"),

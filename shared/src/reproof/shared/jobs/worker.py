@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 from functools import lru_cache, partial
 from importlib.metadata import version
 
-from reproof.shared.errors import ReproofError
+from reproof.shared.errors import ReproofError, StorageError
 from reproof.shared.jobs.board import Board
 from reproof.shared.jobs.leases import (
     JobStoppedError,
@@ -26,6 +26,7 @@ from reproof.shared.jobs.model_calls import ModelCalls
 from reproof.shared.jobs.sandboxes import Sandboxes
 from reproof.shared.jobs.task import Task
 from reproof.shared.log.database import DatabaseError
+from reproof.shared.logging import about
 from reproof.shared.sandbox.choice import Choice, choose_backend
 from reproof.shared.sandbox.interface import Enforcement, SandboxError
 from reproof.shared.settings import Settings
@@ -61,6 +62,10 @@ class Worker:
             return self._choices[untrusted]
 
     def work(self, task_id: TaskId) -> None:
+        with about(*task_id):
+            self._work(task_id)
+
+    def _work(self, task_id: TaskId) -> None:
         name = f"{socket.gethostname()}:{os.getpid()}"
         try:
             lease = claim(self.board.log, task_id, self.settings.lease_seconds, name, self._release)
@@ -69,7 +74,7 @@ class Worker:
                 self._attempt(lease)
         except StaleAttemptError:
             logger.info("job %s: task %s was cancelled or taken over", *task_id)
-        except DatabaseError as error:
+        except StorageError as error:
             logger.warning("job %s: task %s is left to be sent again: %s", *task_id, error)
 
     def _attempt(self, lease: Lease) -> None:
@@ -88,7 +93,7 @@ class Worker:
                 finally:
                     sandboxes.close()
             lease.complete(results)
-        except DatabaseError:
+        except StorageError:
             raise  # no fault of the task's
         except NotYetError as error:
             lease.defer(printable(str(error)), error.seconds)

@@ -1,0 +1,101 @@
+"""The gateway's route, in this process, on both databases."""
+
+import pytest
+from fastapi.testclient import TestClient
+from prometheus_client.parser import text_string_to_metric_families
+
+from reproof.gateway.app import create_app
+from reproof.shared.jobs.leases import TaskId, claim, expire
+from reproof.shared.jobs.tables import rebuild
+from reproof.shared.jobs.worker import Worker
+from reproof.shared.model.messages import Prompt, user
+from tests.support.boards import ChoreDone, ChoreRequest, sql
+from tests.support.model_server import MODEL, Says
+
+
+@pytest.fixture
+def api(board):
+    return TestClient(create_app(board, board.settings, "token"))
+
+
+def scrape(api):
+    """By name, without its prefix, and then the labels but the lane."""
+    text = api.get("/metrics", headers={"Authorization": "Bearer token"}).raise_for_status().text
+    samples = [s for family in text_string_to_metric_families(text) for s in family.samples]
+    assert {sample.labels.pop("lane") for sample in samples} == {"chores"}
+    return {" ".join([s.name[8:], *s.labels.values()]): s.value for s in samples}
+
+
+def begin(board, job_id, task):
+    return claim(board.log, TaskId(job_id, task), 60, "worker", "1")
+
+
+def test_every_series_starts_at_zero_and_needs_the_token(api):
+    assert set(scrape(api).values()) == {0}
+    assert api.get("/metrics").status_code == 401
+
+
+def test_the_queue_is_counted_and_its_oldest_task_timed(api, board):
+    job_id = board.submit(ChoreRequest(tasks=("a", "b", "c")))
+    begin(board, job_id, "a")
+    sql(board, "UPDATE tasks SET since = since - 7200 WHERE task = 'a'")
+    sql(board, "UPDATE tasks SET since = since - 3600 WHERE task = 'b'")
+    busy = scrape(api)
+    board.cancel(job_id)
+    idle = scrape(api)
+
+    assert (busy["queue_depth"], busy["tasks_running"]) == (2, 1)
+    assert 3600 <= busy["queue_age_seconds"] < 7200
+    assert {name for name, value in idle.items() if value} == {"jobs_ended_total cancelled"}
+
+
+def test_an_attempt_is_timed_from_its_claim(api, board):
+    job_id = board.submit(ChoreRequest())
+    sql(board, "UPDATE tasks SET since = since - 10000")
+    lease = begin(board, job_id, "only")
+    sql(board, "UPDATE tasks SET since = since - 1000")
+    lease.complete([])
+    seen = scrape(api)
+
+    buckets = [seen[f"task_seconds_bucket {le} completed"] for le in ("900.0", "3600.0", "+Inf")]
+    assert buckets == [0, 1, 1]
+    assert 1000 <= seen["task_seconds_sum completed"] < 3600
+
+
+def test_each_attempt_counts_once_and_a_rebuild_changes_nothing(api, board):
+    job_id = board.submit(ChoreRequest(tasks=("fatal", "late", "broken")))
+    for _ in range(3):
+        begin(board, job_id, "fatal")
+        sql(board, "UPDATE tasks SET due_at = 0")
+        expire(board.log, TaskId(job_id, "fatal"))
+    begin(board, job_id, "late").defer("not yet", 0)
+    begin(board, job_id, "late").complete([])
+    begin(board, job_id, "broken").fail("broken")
+    seen = scrape(api)
+
+    outcomes = ("expired", "deferred", "completed", "failed")
+    assert [seen[f"task_seconds_count {outcome}"] for outcome in outcomes] == [3, 1, 1, 1]
+    assert (seen["task_retries_total"], seen["jobs_ended_total failed"]) == (3, 1)
+    rebuild(board.log.database, 60)
+    assert scrape(api) == seen
+    sql(board, "DROP TABLE events")
+    assert scrape(api) == seen
+
+
+def test_spend_is_reserved_during_a_call_and_settled_after(api, board, chores, model_server):
+    during = {}
+
+    def reply(_):
+        during.update(scrape(api))
+        return Says("an answer", usage={"input_tokens": 100, "output_tokens": 10})
+
+    model_server.script = reply
+    question = Prompt("Be brief.", [user("A question")], max_tokens=1000)
+    chores.handler = lambda task: [ChoreDone(text=task.model.ask("ask", question).text)]
+    job_id = board.submit(ChoreRequest(model=MODEL))
+    Worker(board, board.settings).work(TaskId(job_id, "only"))
+    after = scrape(api)
+
+    assert during["model_reserved_usd"] > during["model_spend_usd_total"] == 0
+    assert after["model_spend_usd_total"] == board.report(job_id).cost_usd == 0.0003
+    assert after["model_reserved_usd"] == 0
