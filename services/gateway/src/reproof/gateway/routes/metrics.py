@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
+from typing import Any
 
 from fastapi import APIRouter
 from fastapi.responses import PlainTextResponse
@@ -24,15 +25,15 @@ from reproof.shared.jobs.events import Status
 from reproof.shared.jobs.tables import OPEN, TaskState, jobs, tasks
 from reproof.shared.jobs.totals import Total
 
-_ERRORS = {status: model for status, model in RESPONSES.items() if status in (401, 503)}
 _BOUNDS = [*map(floatToGoString, totals.BUCKET_SECONDS), "+Inf"]
 
 
 def routes(board: Board) -> APIRouter:
     router = APIRouter(tags=["health"])
+    errors: dict[int | str, dict[str, Any]] = {code: RESPONSES[code] for code in (401, 503)}
     lanes = [lane.name for lane in board.lanes]
 
-    @router.get("/metrics", response_class=PlainTextResponse, responses=_ERRORS)
+    @router.get("/metrics", response_class=PlainTextResponse, responses=errors)
     def metrics() -> PlainTextResponse:
         """Queues, task times, retries and spend, in Prometheus's text format."""
         database = board.log.database
