@@ -187,6 +187,7 @@ def test_peak_memory_and_disk_are_measured(before, script, monkeypatch, cgroups)
     assert 9 < report.peak_disk_bytes / 2**20 < 10
 
 
+@pytest.mark.exhaustive
 def test_packages_come_back_at_their_recorded_versions_on_an_empty_disk(before, script):
     study = before("data")
     study.reproof.home.joinpath("cache").unlink()
