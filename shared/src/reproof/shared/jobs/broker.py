@@ -2,9 +2,10 @@
 
 import json
 import os
+import threading
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from urllib.parse import urlsplit
 
@@ -76,6 +77,16 @@ class Broker:
         """Work on the lane's queue until a signal comes."""
         # Made after the fork, so that no two processes share a connection.
         worker = cache(make_worker)
+
+        def tidy() -> None:
+            with suppress(ReproofError, OSError):  # its first task will report that
+                worker().choose_sandbox()
+
+        # A new process may replace one that was killed, and no task need follow to clear up after
+        # that. On a thread, since Celery gives a process only a few seconds to start.
+        signals.worker_process_init.connect(
+            lambda **_: threading.Thread(target=tidy, daemon=True).start(), weak=False
+        )
 
         @self._celery.task(name=_TASK_NAME, shared=False)
         def work(job_id: str, task: str) -> None:
