@@ -43,7 +43,8 @@ class Broker:
             # These two outrank CELERY_BROKER_URL, which may be set for some other program.
             broker_read_url=url,
             broker_write_url=url,
-            broker_transport_options={**timeouts, "max_retries": 0},
+            # The health check is what wakes a worker that waits on a connection that has died.
+            broker_transport_options={**timeouts, "max_retries": 0, "health_check_interval": 5},
             broker_connection_retry_on_startup=True,
             broker_connection_max_retries=None,
             # Messages are acknowledged on receipt, and leases recover what a crash loses. With
