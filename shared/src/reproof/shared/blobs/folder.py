@@ -27,6 +27,9 @@ class Folder:
                 file.flush()
                 os.fsync(descriptor)
             Path(draft).replace(path)
+        except OSError as error:
+            error.filename = error.filename or str(self.root)  # a write does not say which disk
+            raise
         finally:
             Path(draft).unlink(missing_ok=True)
         _sync(path.parent)
