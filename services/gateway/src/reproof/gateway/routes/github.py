@@ -1,5 +1,6 @@
 import hmac
 import re
+from typing import Any
 from urllib.parse import parse_qs
 
 from fastapi import APIRouter, HTTPException, Request, Response
@@ -9,11 +10,18 @@ from starlette.datastructures import Headers
 from starlette.requests import ClientDisconnect
 
 from reproof.gateway.deliveries import accept
+from reproof.gateway.errors import RESPONSES
 from reproof.shared.errors import InputError
 from reproof.shared.jobs.board import Board
 from reproof.shared.model.prices import Price
 from reproof.shared.settings import Settings
 from reproof.shared.text import parse_json
+
+_RESPONSES: dict[int | str, dict[str, Any]] = {
+    200: {"description": "It starts no job."},
+    401: {**RESPONSES[401], "description": "The signature is missing or wrong."},
+    **{status: RESPONSES[status] for status in (400, 413, 422, 503)},
+}
 
 
 def routes(board: Board, settings: Settings) -> APIRouter:
@@ -38,7 +46,7 @@ def routes(board: Board, settings: Settings) -> APIRouter:
             return JSONResponse({"job_id": job_id, "status": status}, 202)
         return JSONResponse({"detail": "this delivery starts no job"})
 
-    @router.post("/webhooks/github", status_code=202)
+    @router.post("/webhooks/github", status_code=202, responses=_RESPONSES)
     async def receive_delivery(request: Request) -> Response:
         """A delivery, signed with REPROOF_GITHUB_WEBHOOK_SECRET. 200 if it starts no job."""
         try:
