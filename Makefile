@@ -5,7 +5,7 @@ BIN := .venv/bin
 # The examples are copied into the environment, so a change to one installs again.
 INSTALLED_FROM := pyproject.toml constraints.txt $(shell find examples -type f -not -name '*.pyc')
 
-.PHONY: demo test test-all bench lint format pins demo-packages test-packages
+.PHONY: demo test test-all compose-test bench lint format pins demo-packages test-packages
 
 demo: demo-packages .venv/.runtime
 	$(BIN)/reproof demo
@@ -15,6 +15,10 @@ test: test-packages lint
 
 test-all: ARGS += -m ''
 test-all: test
+
+# compose.yaml, run for real on the tests' private engine. Needs root.
+compose-test: test-packages .venv/.development
+	CI=1 $(BIN)/pytest -m exhaustive tests/compose $(ARGS)
 
 # Each exits 1 if it misses its target, and the others still run.
 bench: test-packages .venv/.development

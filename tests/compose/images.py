@@ -1,0 +1,49 @@
+"""What compose.yaml would pull or download, made here from Debian's packages and the pins."""
+
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+from packaging.utils import parse_wheel_filename
+
+from tests.support.docker_engine import import_rootfs
+from tests.support.package_index import wheel_index
+from tests.support.rootfs import PACKAGES, cached, debian_rootfs
+from tests.support.shared_data import ROOT
+
+
+def base_images(engine):
+    """By the variables that name them."""
+    full = debian_rootfs(f"{PACKAGES},postgresql,redis-server,texlive-latex-recommended")
+    images = {"PYTHON_IMAGE": import_rootfs(engine, debian_rootfs())}
+    images["RESEARCH_IMAGE"] = import_rootfs(engine, full)
+    with engine.client() as client:
+        for server in ("postgres", "redis"):
+            tag = images[f"{server.upper()}_IMAGE"] = f"reproof-test:{server}"
+            client.images.build(
+                path=str(Path(__file__).with_name("images")),
+                dockerfile=f"{server}.Dockerfile",
+                buildargs={"BASE": images["RESEARCH_IMAGE"]},
+                tag=tag,
+                rm=True,
+            )
+    return images
+
+
+def package_index():
+    """Reproof's own requirements, and those of the projects that the tests probe."""
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())
+    wanted = [*project["project"]["dependencies"], *project["build-system"]["requires"]]
+    wanted.append("async-timeout")  # which the image's Python may need, though this one does not
+    pins, others = ROOT / "constraints.txt", wheel_index(debian_rootfs())
+
+    def fill(folder):
+        pip = [sys.executable, "-m", "pip", "wheel", "--quiet", "--constraint", pins]
+        subprocess.run([*pip, "--wheel-dir", folder, *wanted], check=True)
+        for wheel in [*folder.glob("*.whl"), *others.glob("*/*.whl")]:
+            page = folder / parse_wheel_filename(wheel.name)[0]
+            page.mkdir(exist_ok=True)
+            (page / wheel.name).write_bytes(wheel.read_bytes())
+
+    return cached("compose-wheels", (wanted, pins.read_text(), others.name), fill)

@@ -1,0 +1,4 @@
+# Debian's Redis, which like the official image's runs as a user of its own.
+ARG BASE
+FROM ${BASE}
+USER redis
