@@ -135,9 +135,17 @@ def test_a_redelivery_gives_the_same_job_unless_that_failed(hook):
     assert started(hook, payload, delivery="again") == jobs[-1]
 
 
+def pushed_by(login, author):
+    sender = {"login": login}
+    return pull(A, "synchronize", origin=FORK, association="MEMBER", author=author, sender=sender)
+
+
 @pytest.mark.parametrize(
     ("payload", "gate", "fork"),
     [
+        (pushed_by("a-stranger", author="a-member"), "denied", True),
+        (pushed_by("a-member", author="A-Member"), "trusted_author", True),
+        (pushed_by("a-helper", author="a-stranger"), "trusted_author", True),  # the fork's owner
         (pull(A), "same_repository", False),
         *(
             (pull(A, origin=FORK, association=who), "trusted_author", True)

@@ -10,7 +10,7 @@ FORK = {"id": 2, "full_name": "a-stranger/shop"}
 
 
 def pull(head, action="opened", *, at=0, origin=REPOSITORY, labels=(), number=7, **more):
-    """`at` is in seconds. `association` is the author's, and other keywords go on the top level."""
+    """`at` is in seconds. `association` is the `author`'s, and other keywords go on top."""
     return {
         "action": action,
         "number": number,
@@ -21,6 +21,7 @@ def pull(head, action="opened", *, at=0, origin=REPOSITORY, labels=(), number=7,
             "title": "Tidy up",
             "body": "No change of behaviour.",
             "updated_at": f"2026-01-01T00:{at // 60:02}:{at % 60:02}Z",
+            "user": {"login": more.pop("author", "a-stranger")},
             "author_association": more.pop("association", "NONE"),
             "labels": [{"name": name} for name in labels],
             "head": {"sha": head, "repo": origin},

@@ -46,7 +46,12 @@ def _for_pull(delivery: PullDelivery) -> PullRequestRequest | None:
         updated_at=pull.updated_at,
         opening=delivery.action == "opened",
         fork=fork is not False,
-        gate=judge(fork=fork, association=pull.author_association, just_labelled=labelled),
+        gate=judge(
+            fork=fork,
+            association=pull.author_association,
+            foreign_push=_is_foreign_push(delivery),
+            just_labelled=labelled,
+        ),
         has_label=labelled or any(label.name.lower() == LABEL for label in pull.labels or ()),
     )
 
@@ -57,6 +62,15 @@ def _is_fork(origin: Origin | None, repository: Repository) -> bool | None:
         return None
     same_id = None in (origin.id, repository.id) or origin.id == repository.id
     return not (same_id and origin.full_name.lower() == repository.full_name.lower())
+
+
+def _is_foreign_push(delivery: PullDelivery) -> bool:
+    """Whether the push is not known to be the author's own, or to the author's own fork."""
+    pull = delivery.pull_request
+    owner = ((pull.head.repo and pull.head.repo.full_name) or "").partition("/")[0]
+    pusher = delivery.sender.login if delivery.sender else ""
+    own = pull.user is not None and pull.user.login.lower() in (owner.lower(), pusher.lower())
+    return delivery.action == "synchronize" and not own
 
 
 def _again(delivery: RerunDelivery, lookup: Lookup) -> SeriesRequest | None:

@@ -13,10 +13,15 @@ class Gate(StrEnum):
     DENIED = "denied"
 
 
-def judge(*, fork: bool | None, association: str | None, just_labelled: bool) -> Gate:
-    """`fork` is None if the head's repository is not known."""
+def judge(
+    *, fork: bool | None, association: str | None, foreign_push: bool, just_labelled: bool
+) -> Gate:
+    """`fork` is None if the head's repository is not known.
+
+    Anyone can open a pull request from another's fork, and does not vouch for its later pushes.
+    """
     if fork is False:
         return Gate.SAME_REPOSITORY
-    if fork and association in _TRUSTED:
+    if fork and association in _TRUSTED and not foreign_push:
         return Gate.TRUSTED_AUTHOR
     return Gate.LABEL if just_labelled else Gate.DENIED

@@ -10,6 +10,10 @@ class Payload(Value):
     model_config = ConfigDict(extra="ignore")
 
 
+class Account(Payload):
+    login: str
+
+
 class Repository(Payload):
     id: int | None = None
     full_name: RepositoryName
@@ -39,6 +43,7 @@ class Pull(Payload):
     title: str | None = None
     body: str | None = None
     updated_at: AwareDatetime | None = None
+    user: Account | None = None
     author_association: str | None = None
     labels: tuple[Label, ...] | None = None
     head: Head
@@ -56,6 +61,7 @@ class PullDelivery(Payload):
     installation: Installation | None = None
     before: Commit | None = None
     label: Label | None = None
+    sender: Account | None = None
 
 
 class Checked(Payload):
@@ -70,10 +76,6 @@ class RerunDelivery(Payload):
     installation: Installation | None = None
     check_run: Checked | None = None
     check_suite: Checked | None = None
-
-
-class Account(Payload):
-    login: str
 
 
 class App(Payload):
