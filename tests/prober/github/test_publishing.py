@@ -141,6 +141,14 @@ def test_a_cancelled_job_concludes_its_check_and_again_after_a_resumption(servic
     assert ending(github.check_of(job_id))[2] == "No proven findings"
 
 
+def test_a_job_that_is_cancelled_in_the_queue_leaves_no_required_check_open(service, github, head):
+    job_id = service.deliver(pull(head))
+    service.board.cancel(job_id)
+
+    assert service.finish(job_id).status == "cancelled"
+    assert ending(github.check_of(job_id)) == ("completed", "neutral", "Cancelled")
+
+
 SUPERSEDED = ("completed", "neutral", "Superseded by a newer run")
 
 
@@ -218,7 +226,21 @@ def test_a_personal_token_sets_a_status_in_place_of_a_check(
     assert (github.statuses[head]["state"], github.checks) == ("failure", {})
 
 
-HOSTILE = f"@a-team #1 </details><img src=x>\n```\n{MARKER}\n````\n[a](http://a.example) |\n"
+def test_a_result_that_cannot_be_read_still_gets_its_status(
+    github, head, tmp_path, scripted_findings
+):
+    scripted_findings(["reproduced"], "soon lost")
+    service = Service(github, tmp_path, github_app_id=None, github_token=github.personal_token)
+    job_id = service.deliver(pull(head, installation=None))
+    service.step(job_id, "announce", "probe")
+    service.board.blobs.delete(service.board.blobs.put(b"soon lost"))
+    service.step(job_id, "publish")
+
+    assert service.board.status(job_id) == "failed"
+    assert github.statuses[head]["state"] == "success"
+
+
+HOSTILE = f"@a-team #1 GH-1 </details><img src=x>\n```\n{MARKER}\n````\n[a](http://a.example) |\n"
 
 
 @pytest.mark.parametrize(
@@ -241,7 +263,7 @@ def test_probed_text_stays_text_within_the_limits(
         *("<details><summary>Notes</summary>", "</details>"),
     ]
     assert {child.type for child in inline} == {"text", "strong_open", "strong_close"}
-    assert not re.search("@(?!\u2060)", "".join(child.content for child in inline))
+    assert not re.search("@(?!\u2060)|#1|GH-1", "".join(child.content for child in inline))
     assert body.count(MARKER) == 1
     proofs = body.partition("<details>")[0].count("## **reproduced**")
     assert sum(token.type == "fence" for token in tokens) == 3 * proofs >= 3 * min(count, 3)

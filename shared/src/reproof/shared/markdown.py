@@ -51,4 +51,4 @@ def _inline(text: str | Badge) -> str:
 def _unlinked(line: str) -> str:
     # GitHub links mentions, references and bare addresses after unescaping. A word joiner, which
     # has no width, keeps them apart.
-    return re.sub(r"(?i)@|#(?=\d)|:(?=//)|\bwww(?=\.)", "\\g<0>\u2060", line)
+    return re.sub(r"(?i)@|(?:#|\bgh-)(?=\d)|:(?=//)|\bwww(?=\.)", "\\g<0>\u2060", line)

@@ -95,7 +95,7 @@ def _require_docker(task: Task[PullRequestRequest]) -> None:
 def _mend_if_overtaken(task: Task[PullRequestRequest], check: Check) -> None:
     """If the job ended during a write, that write may have landed after the check's conclusion."""
     if task.lease.is_lost() and job_so_far(task).status.is_final:
-        finish(task, check)
+        finish(task, check.api, check)
 
 
 _TASKS: dict[str, Callable[[Task[PullRequestRequest]], list[Event]]] = {

@@ -19,13 +19,13 @@ from reproof.shared.log.events import Event
 
 
 def publish(task: Task[PullRequestRequest]) -> list[Event]:
-    job = job_so_far(task)
-    stopped = job.status is Status.CANCELLED or bool(task.history(JobSuperseded))
-    if stopped and len(task.history(TaskClaimed)) == 1:
+    superseded = bool(task.history(JobSuperseded))
+    if superseded and len(task.history(TaskClaimed)) == 1:
         return []  # it never began, so GitHub has nothing of it
     api = Api(task.sandboxes.settings, task.request)
-    check = find_check(task, api, create=not stopped)
-    report = finish(task, check)
+    # Also for a cancelled job: a check that is required and never comes would block the merge.
+    check = find_check(task, api, create=not superseded)
+    report = finish(task, api, check)
     conclusion, comment = conclude(report), None
     if _has_the_last_word(task, api):
         try:
@@ -37,7 +37,7 @@ def publish(task: Task[PullRequestRequest]) -> list[Event]:
     return [ResultPublished(conclusion=conclusion, check_url=check_url, comment_url=comment_url)]
 
 
-def finish(task: Task[PullRequestRequest], check: Check | None) -> PullRequestReport:
+def finish(task: Task[PullRequestRequest], api: Api, check: Check | None) -> PullRequestReport:
     """Conclude the check, as neutral if the result itself cannot be put there."""
     try:
         report = _outcome(task)
@@ -47,9 +47,11 @@ def finish(task: Task[PullRequestRequest], check: Check | None) -> PullRequestRe
     except (AwayError, StorageError):
         raise
     except Exception:
+        title = "Reproof could not publish its result"
         if check:
-            title = "Reproof could not publish its result"
             check.finish(Conclusion.NEUTRAL, title, f"Job {task.lease.id.job_id} has it.")
+        elif not task.history(JobSuperseded):
+            set_status(api, task.request.head, Conclusion.NEUTRAL, title)
         raise
     return report
 
