@@ -1,6 +1,7 @@
 import pytest
 
-from reproof.shared.log.verification import verify
+from reproof.shared.audit.leaks import erase
+from reproof.shared.log.verification import verify, verify_job
 from tests.support.boards import ChoreDone, sql
 
 
@@ -69,3 +70,12 @@ def test_a_changed_or_missing_blob_is_named_with_its_event(board, blob):
 
     board.blobs.path(blob).unlink()
     assert "is missing" in problems(board)[0].message
+
+
+def test_one_jobs_check_tells_a_missing_blob_from_an_erased_one(board, blob):
+    board.blobs.delete(blob)
+    assert [p.blob for p in verify_job(board.log.database, "a", board.blobs).problems] == [blob]
+
+    erase(board.log, board.blobs, blob, "")
+    result = verify_job(board.log.database, "a", board.blobs)
+    assert (result.ok, result.erased) == (True, (blob,))

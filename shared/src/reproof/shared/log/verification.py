@@ -91,6 +91,8 @@ def verify_job(database: Database, job_id: str, blobs: Blobs | None = None) -> V
             problems.extend(walk.check(entry))
             if len(problems) >= MAX_PROBLEMS:
                 break
+        else:
+            problems += islice(walk.missing.values(), MAX_PROBLEMS - len(problems))
     if not walk.count:
         problems.append(Problem(position=0, job_id=job_id, version=1, message="it is missing"))
     return Verification(
@@ -99,6 +101,7 @@ def verify_job(database: Database, job_id: str, blobs: Blobs | None = None) -> V
         jobs=1,
         blobs=len(walk.seen),
         head=str(walk.streams.get(job_id, (0, ORIGIN))[1]),
+        erased=tuple(walk.erased),
         problems=tuple(problems),
     )
 
