@@ -1,13 +1,19 @@
 import base64
 import json
 import zipfile
+from hashlib import sha256
 
 import pytest
 from cryptography.hazmat.primitives.serialization import load_pem_public_key
 
-from reproof.shared.audit.checking import differences
+from reproof.cli.audit.verification import verify_bundle
+from reproof.cli.lanes import LANES
+from reproof.shared.audit.bundle import open_bundle
+from reproof.shared.audit.checking import check_bundle, differences
 from reproof.shared.audit.signing import SigningKey
-from reproof.shared.audit.statement import PAYLOAD_TYPE, subjects
+from reproof.shared.audit.statement import PAYLOAD_TYPE, provenance, subjects
+from reproof.shared.errors import ReproofError
+from reproof.shared.log.record import Record
 from reproof.shared.settings import Settings
 from tests.support.deployments import embedded
 from tests.support.studies import NORRIS, study, writes
@@ -78,6 +84,16 @@ def replacing(name, old, new):
     return edit
 
 
+def swapping(files):
+    *_, first, second = files
+    return files | {first: files[second], second: files[first]}
+
+
+def check(bundle):
+    with open_bundle(bundle) as opened:
+        return check_bundle(opened, LANES, None)
+
+
 @pytest.mark.parametrize(
     ("edit", "problem"),
     [
@@ -86,14 +102,16 @@ def replacing(name, old, new):
         (replacing("blobs/", b"NIST/ITL", b"NIST/ITM"), "does not match its hash"),
         (replacing("envelope.json", b'"payload": "eyJ', b'"payload": "eyK'), "not signed by"),
         (lambda files: dict([*files.items()][:-1]), "is missing"),
-        (lambda files: files | {f"blobs/{'0' * 64}": b""}, "belongs to none"),
+        (lambda files: files | {f"blobs/{sha256(b'x').hexdigest()}": b"x"}, "belongs to none"),
         (lambda files: files | {"../note": b""}, "nothing vouches"),
+        (lambda files: files | {"all tests pass/": b""}, "nothing vouches"),
+        (swapping, "does not match its hash"),
     ],
-    ids=["report", "events", "blob", "statement", "fewer", "more", "stray"],
+    ids=["report", "events", "blob", "statement", "fewer", "more", "stray", "folder", "swapped"],
 )
-def test_any_change_to_a_bundle_is_named(exported, outsider, tmp_path, edit, problem):
-    bundle = written(tmp_path / "job.zip", edit(exported["files"]))
-    assert problem in outsider.json("audit", "verify", bundle, status=1)["problem"]
+def test_any_change_to_a_bundle_is_named(exported, tmp_path, edit, problem):
+    with pytest.raises(ReproofError, match=problem):
+        check(written(tmp_path / "job.zip", edit(exported["files"])))
 
 
 def signed_again(files, home, **predicate):
@@ -110,14 +128,53 @@ def signed_again(files, home, **predicate):
 def test_a_forgers_signature_fails_the_pin_and_a_forged_report_fails_the_events(
     exported, outsider, tmp_path
 ):
-    def problem(bundle, *flags):
-        return outsider.json("audit", "verify", bundle, *flags, status=1)["problem"]
-
     files, pin = exported["files"], f"--key={exported['folder'] / 'key.pem'}"
-    assert "and not by" in problem(signed_again(files, tmp_path), pin)
+    refusal = outsider.json("audit", "verify", signed_again(files, tmp_path), pin, status=1)
+    assert "and not by" in refusal["problem"]
     forged = replacing("report.json", b'"match": true', b'"match": false')(files)
-    assert problem(signed_again(forged, tmp_path)).endswith("another report, at metrics[0].match")
-    assert "newer Reproof" in problem(signed_again(files, tmp_path, format=2))
+    with pytest.raises(ReproofError, match=r"another report, at metrics\[0].match$"):
+        check(signed_again(forged, tmp_path))
+    with pytest.raises(ReproofError, match="newer Reproof"):
+        check(signed_again(files, tmp_path, format=2))
+
+
+def test_a_signer_cannot_trim_a_report_unnoticed(exported, tmp_path, capsys):
+    report = exported["report"]
+
+    def bundle(text):
+        return signed_again(exported["files"] | {"report.json": text.encode()}, tmp_path)
+
+    def without(key):
+        return json.dumps({name: value for name, value in report.items() if name != key})
+
+    for text, problem in (
+        (json.dumps({"job_id": report["job_id"]}), "not whole"),
+        (without("verdict"), "not whole .verdict"),
+        (json.dumps(report | {"metrics": [{}] * len(report["metrics"])}), "not whole .metrics"),
+        ('{"verdict": "mismatch", ' + json.dumps(report)[1:], "twice"),
+        ("[]", "another report"),
+    ):
+        with pytest.raises(ReproofError, match=problem):
+            check(bundle(text))
+    assert verify_bundle(bundle(without("untraced")), None, as_json=False)
+    assert "leaves out keys that the events give: untraced." in capsys.readouterr().out
+
+
+def test_events_that_reproof_would_not_write_are_refused(exported, tmp_path):
+    def signed(bodies, dropped=None):
+        lines = (json.dumps(body | {"version": n}) + "\n" for n, body in enumerate(bodies, 1))
+        record = Record("".join(lines).encode())
+        files = {name: data for name, data in exported["files"].items() if name != dropped}
+        job = provenance(record).model_dump(mode="json")
+        return signed_again(files | {"events.jsonl": record.lines}, tmp_path, job=job)
+
+    bodies = [*Record(exported["files"]["events.jsonl"]).documents()]
+    with pytest.raises(ReproofError, match="give no report"):
+        check(signed([bodies[-1], *bodies]))
+    env = bodies[0]["data"]["request"]["env"]
+    unlisted = [body | {"blobs": [b for b in body["blobs"] if b != env]} for body in bodies]
+    with pytest.raises(ReproofError, match=f"input {env} is missing"):
+        check(signed(unlisted, dropped=env.replace("sha256:", "blobs/")))
 
 
 def test_only_the_keys_of_the_bundles_report_are_compared():

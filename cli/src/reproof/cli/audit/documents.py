@@ -35,6 +35,7 @@ class BundleVerdict(Value):
     title: str | None = None
     status: str | None = None
     blobs: int | None = None
+    left_out: tuple[str, ...] = ()
 
 
 def show(result: Value, blocks: Iterable[Block], as_json: bool) -> None:
@@ -81,6 +82,9 @@ def bundle_verified(verdict: BundleVerdict) -> Iterator[Block]:
             ("Signer", f"{verdict.signer}, {signer}"),
         ]
     )
+    if verdict.left_out:
+        keys = ", ".join(verdict.left_out[:_MAX_ROWS])
+        yield Paragraph(f"Its report leaves out keys that the events give: {keys}.")
     if not verdict.signer_checked:
         yield Paragraph(
             "The signer is unchecked: anyone can make a key and sign with it. Get theirs by"

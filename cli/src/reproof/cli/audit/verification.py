@@ -46,6 +46,7 @@ def verify_bundle(path: Path, key: Path | None, as_json: bool) -> bool:
             title=checked.report.title,
             status=checked.report.status,
             blobs=len(bundle.listed),
+            left_out=checked.left_out,
             **dict(checked.statement.predicate),
         )
     except InputError:

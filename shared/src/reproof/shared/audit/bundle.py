@@ -26,9 +26,7 @@ class Bundle:
 
     files: Mapping[str, bytes]
     blobs: Blobs
-    """Each under the hash that it really has."""
     listed: set[Blob]
-    """The addresses that their names claim."""
 
 
 def write_bundle(
@@ -57,7 +55,7 @@ def open_bundle(path: Path) -> Iterator[Bundle]:
     except (zipfile.BadZipFile, ValueError, NotImplementedError):
         raise InputError(f"{path} is not a bundle, or is cut short") from None
     with archive, tempfile.TemporaryDirectory(prefix="reproof-bundle-") as folder:
-        members = [member for member in archive.infolist() if not member.is_dir()]
+        members = [member for member in archive.infolist() if member.filename != "blobs/"]
         names = {member.filename for member in members}
         if missing := _MAX_BYTES.keys() - names:
             raise InputError(f"{path} is not a bundle: it has no {min(missing)}")
@@ -80,11 +78,12 @@ def _unpack(archive: zipfile.ZipFile, members: list[zipfile.ZipInfo], blobs: Blo
             with archive.open(member) as source, tempfile.TemporaryFile() as copy:
                 shutil.copyfileobj(source, copy)
                 copy.seek(0)
-                if blob:
-                    listed.add(Blob(f"sha256:{blob[1]}"))
-                    blobs.put(copy)
-                else:
+                if not blob:
                     files[name] = copy.read()
+                elif (address := blobs.put(copy)) == f"sha256:{blob[1]}":
+                    listed.add(address)
+                else:
+                    raise ReproofError(f"{name} in the bundle does not match its hash")
         except _DAMAGED as error:
             raise ReproofError(f"{name} in the bundle is damaged: {error}") from None
         except OSError as error:  # as from an offset before the file's start

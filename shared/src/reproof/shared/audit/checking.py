@@ -1,6 +1,7 @@
 """Checks a bundle with nothing but itself: no database, and no network."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -10,9 +11,10 @@ from pydantic import ValidationError
 from reproof.shared.audit.bundle import ENVELOPE, EVENTS, KEY, REPORT, Bundle
 from reproof.shared.audit.signing import PublicKey, SignatureError
 from reproof.shared.audit.statement import FORMAT, PAYLOAD_TYPE, Statement, provenance, subjects
-from reproof.shared.errors import ReproofError
+from reproof.shared.blobs import Blobs, blobs_in
+from reproof.shared.errors import InputError, ReproofError
 from reproof.shared.jobs.lane import Lane
-from reproof.shared.jobs.projection import project_report
+from reproof.shared.jobs.projection import project_report, read_request
 from reproof.shared.jobs.reports import Report
 from reproof.shared.log.record import Record
 from reproof.shared.text import parse_json
@@ -25,6 +27,7 @@ class Checked:
     report: Report
     statement: Statement
     signer: PublicKey
+    left_out: tuple[str, ...]
 
 
 def check_bundle(bundle: Bundle, lanes: Sequence[Lane], pinned: PublicKey | None) -> Checked:
@@ -42,22 +45,43 @@ def check_bundle(bundle: Bundle, lanes: Sequence[Lane], pinned: PublicKey | None
     if record.stream_hash != job.stream_hash:
         raise ReproofError("the events do not give the hash that was signed")
     wanted = record.blobs.difference(job.erased)
-    if lacking := [
-        blob for blob in wanted if blob not in bundle.listed or blob not in bundle.blobs
-    ]:
-        raise ReproofError(f"blob {min(lacking)} is missing, or does not match its hash")
+    if lacking := wanted - bundle.listed:
+        raise ReproofError(f"blob {min(lacking)} is missing")
     if extra := bundle.listed - wanted:
         raise ReproofError(f"blob {min(extra)} belongs to none of the events")
 
-    report = project_report(record.job_id, record.read, lanes, bundle.blobs)
+    report = _project(record, lanes, bundle.blobs)
     if provenance(record) != job:
         raise ReproofError("the statement's inputs, images or installs are not the events'")
-    theirs = parse_json(bundle.files[REPORT], f"the bundle's {REPORT}")
-    if not isinstance(theirs, dict) or theirs.get("job_id") != record.job_id:
-        raise ReproofError(f"{REPORT} is not this job's report")
-    if places := [*islice(differences(theirs, json.loads(report.model_dump_json())), 5)]:
+    return Checked(record, report, statement, signer, _compare(bundle.files[REPORT], report))
+
+
+def _project(record: Record, lanes: Sequence[Lane], blobs: Blobs) -> Report:
+    try:
+        _, request = read_request(record.job_id, record.read, lanes)
+        report = project_report(record.job_id, record.read, lanes, blobs)
+    except (AssertionError, LookupError, TypeError, ValueError) as error:
+        # A projection trusts the order of events that only Reproof wrote. These are a stranger's.
+        raise ReproofError(f"the events give no report ({type(error).__name__})") from None
+    if unlisted := {*blobs_in(request)} - record.blobs:
+        raise ReproofError(f"the job's input {min(unlisted)} is missing")
+    return report
+
+
+def _compare(content: bytes, report: Report) -> tuple[str, ...]:
+    """The keys that the bundle's report leaves out, as one from an earlier release may."""
+    try:
+        theirs = parse_json(content, REPORT, unique_keys=True)
+    except InputError as error:
+        raise ReproofError(str(error)) from None
+    ours = json.loads(report.model_dump_json())
+    if places := [*islice(differences(theirs, ours), 5)]:
         raise ReproofError(f"the events give another report, at {', '.join(places)}")
-    return Checked(record, report, statement, signer)
+    try:
+        type(report).model_validate_json(json.dumps(theirs))
+    except ValidationError as error:
+        raise ReproofError(f"{REPORT} is not whole ({explain(error)})") from None
+    return tuple({re.sub(r"\[\d+]", "[]", place): None for place in differences(ours, theirs)})
 
 
 def differences(theirs: object, ours: object, place: str = "") -> Iterator[str]:
@@ -70,7 +94,7 @@ def differences(theirs: object, ours: object, place: str = "") -> Iterator[str]:
         for index, pair in enumerate(zip(theirs, ours, strict=True)):
             yield from differences(*pair, f"{place}[{index}]")
     elif theirs != ours or isinstance(theirs, bool) != isinstance(ours, bool):
-        yield place
+        yield place or "its top"
 
 
 def _statement(payload: bytes) -> Statement:

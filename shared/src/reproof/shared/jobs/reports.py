@@ -61,6 +61,8 @@ class ModelUse(Value):
 
 
 class Report(Value):
+    """Bundles hold reports, so a key that is added later, at any depth, needs a default."""
+
     job_id: str
     kind: str
     title: str
