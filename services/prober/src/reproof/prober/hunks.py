@@ -1,10 +1,11 @@
 """Differences between two texts, line by line, as git would show them."""
 
-import difflib
 import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+
+from reproof.prober.matching import LineMatcher
 
 _CONTEXT = 3
 
@@ -25,7 +26,7 @@ def lines_of(content: bytes) -> list[bytes]:
 
 
 def hunks_between(file: str, old: Sequence[bytes], new: Sequence[bytes]) -> Iterator[Hunk]:
-    for group in difflib.SequenceMatcher(None, old, new).get_grouped_opcodes(_CONTEXT):
+    for group in LineMatcher(old, new).get_grouped_opcodes(_CONTEXT):
         shown = [f"@@ -{_span(group[0][1], group[-1][2])} +{_span(group[0][3], group[-1][4])} @@\n"]
         for tag, old_start, old_end, new_start, new_end in group:
             shown += _marked(" " if tag == "equal" else "-", old[old_start:old_end])
