@@ -43,13 +43,34 @@ def test_hunks_are_taken_back_one_by_one_and_a_moved_file_stays_where_it_is(tree
     }
 
 
+def test_a_file_gives_way_to_the_folder_that_it_replaced(tree):
+    change = Change(tree({"x/a.txt": "a\n"}), tree({"x": "b\n"}))
+    deleted = [hunk for hunk in change.hunks if hunk.file == "x/a.txt"]
+    assert change.without(deleted) == {"x": None, "x/a.txt": File("x/a.txt", b"a\n")}
+
+
+def test_a_whole_package_may_move(tree):
+    base, head = ({f"{top}/m{n}.py": f"n = {n}" for n in range(150)} for top in ("a", "src/a"))
+    change = Change(tree(base), tree(head))
+    assert (change.moves, change.hunks) == (dict(zip(head, base, strict=True)), [])
+
+
+def test_each_of_many_edits_in_a_large_repetitive_file_is_a_hunk(tree):
+    old = [f"line {n}\n" if n % 3 else f"key {n % 120}\n" for n in range(12_000)]
+    new = ["x" + line if n % 10 == 1 else line for n, line in enumerate(old)]
+    change = Change(tree({"lock": "".join(old)}), tree({"lock": "".join(new)}))
+    assert [hunk.after for hunk in change.hunks] == [range(n, n + 1) for n in range(1, 12_000, 10)]
+
+
 def test_only_the_projects_own_version_is_set_back(tree):
     def side(n):
         code = f'__version__: str = "{n}.0"\nMIN_VERSION = "{n}.0"\n'
-        return tree({"a.py": code, "package.json": f'{{\n  "version": "{n}.0.0"\n}}', "b": str(n)})
+        manifest = f'{{\n  "version": "{n}.0.0"\n}}'
+        return tree({"a.py": code, "package.json": manifest, "b": str(n), "VERSION": str(n)})
 
     edits = Change(side(1), side(2)).old_versions
     assert {name: file.content for name, file in edits.items()} == {
+        "VERSION": b"1",
         "a.py": b'__version__: str = "1.0"\nMIN_VERSION = "2.0"\n',
         "package.json": b'{\n  "version": "1.0.0"\n}',
     }

@@ -1,10 +1,11 @@
 """What differs between the two trees, and the head with parts of that taken back."""
 
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import groupby
+from itertools import groupby, product
 from pathlib import PurePosixPath
 
 from reproof.prober.hunks import Hunk, hunks_between, lines_of
@@ -16,6 +17,7 @@ Edits = dict[str, Member | None]
 """Files to put in place of the head's. None removes one."""
 
 _MAX_MOVE_PAIRS = 10_000
+_VERSION_FILE = re.compile(r"(^|/)(VERSION|(?i:version\.txt))$")
 _VERSION_LINE = re.compile(
     rb"""[ \t]*(?:export |const |let |var |(?:module\.)?exports\.)*["']?_{0,2}"""
     rb"""version(?:_tuple|_info)?_{0,2}["']?\s*[:=][\w\s=:]{0,40}["'(]v?\d+[.,]""",
@@ -42,13 +44,9 @@ class Change:
             return {name: set(text.splitlines()) for name in names if (text := tree.source(name))}
 
         gone, added = only_in(self.base, self.head), only_in(self.head, self.base)
-        if len(gone) * len(added) > _MAX_MOVE_PAIRS:
-            return {}
         likeness = [
-            (len(old & new) / max(len(old), len(new)), after, before)
-            for before, old in gone.items()
-            for after, new in added.items()
-            if PurePosixPath(before).suffix == PurePosixPath(after).suffix
+            (len(gone[old] & added[new]) / max(len(gone[old]), len(added[new])), new, old)
+            for old, new in _candidates(gone, added)
         ]
         moves: dict[str, str] = {}
         for share, after, before in sorted(likeness, reverse=True):
@@ -72,7 +70,10 @@ class Change:
 
     def restored(self, names: Collection[str]) -> Edits:
         """These files as on the base, which may lack them."""
-        return dict.fromkeys(names) | {member.name: member for member in self.base.members(names)}
+        members = {member.name: member for member in self.base.members(names)}
+        # Where the base has a folder, the head may have a file or a link, which must go first.
+        folders = (str(folder) for name in members for folder in PurePosixPath(name).parents)
+        return dict.fromkeys([*filter(self.head.__contains__, folders), *names]) | members
 
     def without(self, unwanted: Collection[Hunk]) -> Edits:
         """A moved file stays where the head has it, since the install looks for it there."""
@@ -93,7 +94,8 @@ class Change:
     @cached_property
     def old_versions(self) -> Edits:
         """The head's files that state another version than the base's, with the base's."""
-        edits: Edits = {}
+        edited = (name for name in self.files if name in self.base and name in self.head)
+        edits = self.restored([*filter(_VERSION_FILE.search, edited)])
         for name in self.files:
             base = lines_of(self.base.source(self.base_name(name)) or b"")
             old = [line for line in base if _VERSION_LINE.match(line)]
@@ -119,3 +121,16 @@ class Change:
         (file,) = self.head.members([name])
         assert isinstance(file, File)
         return replace(file, content=b"".join(lines))
+
+
+def _candidates(gone: Collection[str], added: Collection[str]) -> Iterator[tuple[str, str]]:
+    """Pairs with one suffix, or where those are too many to compare, with one name."""
+    by_name = len(gone) * len(added) > _MAX_MOVE_PAIRS
+    groups: dict[str, tuple[list[str], list[str]]] = defaultdict(lambda: ([], []))
+    for side, names in enumerate((gone, added)):
+        for name in names:
+            path = PurePosixPath(name)
+            groups[path.name if by_name else path.suffix][side].append(name)
+    for before, after in groups.values():
+        if len(before) * len(after) <= _MAX_MOVE_PAIRS:
+            yield from product(before, after)
