@@ -81,8 +81,13 @@ def store_archive(members: Iterable[Member], uploader: Uploader) -> Blob:
 
 def archive_of(files: Mapping[str, bytes]) -> IO[bytes]:
     """A small archive in memory, ready for `Sandbox.put`."""
+    return packed(File(name, content) for name, content in files.items())
+
+
+def packed(members: Iterable[Member]) -> IO[bytes]:
+    """The same for any members."""
     archive = io.BytesIO()
-    _pack((File(name, content) for name, content in files.items()), archive)
+    _pack(members, archive)
     archive.seek(0)
     return archive
 

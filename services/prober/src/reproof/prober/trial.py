@@ -23,12 +23,10 @@ from reproof.prober.verdict import (
     failures,
     judge,
 )
-from reproof.shared.archives import store_archive
 from reproof.shared.blobs import Blob
-from reproof.shared.errors import ReproofError
 from reproof.shared.jobs.sandboxes import Session
 from reproof.shared.jobs.task import Task
-from reproof.shared.sandbox.interface import Command
+from reproof.shared.sandbox.interface import Command, SandboxError
 from reproof.shared.text import printable, tail
 
 _REMOVALS = "/tmp/reproof-removals"
@@ -69,7 +67,7 @@ class Trial:
 
         neutral = self.change.old_versions | self.base_support()
         if judgement.verdict is Verdict.REPRODUCED and neutral:
-            self._controls.append(self.run(self.sides.head, "control", edits=neutral))
+            self._controls.append(self._control(neutral))
             judgement = confirm(judgement, self._controls[0], sorted(neutral))
         return self._event(judgement)
 
@@ -103,13 +101,25 @@ class Trial:
             session.write({self.path: self.content}, PROJECT)
             return self.runner.run(session, side, self.path, request, seed)
 
+    def _control(self, neutral: Edits) -> Run:
+        """The head's code, with these files and the installed version as on the base."""
+        open_, head = self.task.sandboxes.open, self.sides.head
+        with (
+            open_(self.sides.base.environment, f"{self.finding}.version") as on_base,
+            open_(head.environment, f"{self.finding}.control") as session,
+        ):
+            self._edit(session, neutral)
+            self.runner.copy_version(on_base, session)
+            session.write({self.path: self.content}, PROJECT)
+            return self.runner.run(session, head, self.path, self.task.request, 1)
+
     def _edit(self, session: Session, edits: Edits) -> None:
         listing = "".join(f"{name}\0" for name in edits).encode(errors="surrogateescape")
         session.write({_REMOVALS.removeprefix("/tmp/"): listing}, "/tmp")
         removed = session.run(Command(_REMOVE, 300, PROJECT))
         if not removed.succeeded:
-            raise ReproofError(f"cannot put the base's files back: {tail(removed.text, 3)}")
-        session.unpack(store_archive(filter(None, edits.values()), self.task.blobs), PROJECT)
+            raise SandboxError(f"cannot put the base's files back: {tail(removed.text, 3)}")
+        session.put(filter(None, edits.values()), PROJECT)
 
     def _event(self, judgement: Judgement) -> FindingJudged:
         blobs = self.task.blobs

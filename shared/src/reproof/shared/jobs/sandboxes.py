@@ -3,11 +3,11 @@
 import logging
 import threading
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
-from reproof.shared.archives import archive_of
+from reproof.shared.archives import Member, archive_of, packed
 from reproof.shared.blobs import Blob, Blobs
 from reproof.shared.jobs.events import CommandRan, ImageResolved
 from reproof.shared.jobs.leases import Lease, StaleAttemptError
@@ -186,6 +186,10 @@ class Session:
     def write(self, files: Mapping[str, bytes], directory: str) -> None:
         with needing_room(self._cache):
             self._sandbox.put(archive_of(files), directory)
+
+    def put(self, members: Iterable[Member], directory: str) -> None:
+        """For links and modes, where the archive is not worth storing."""
+        self._sandbox.put(packed(members), directory)
 
     def read(self, path: str, max_bytes: int) -> bytes | None:
         """None if there is no such regular file. What comes back is untrusted."""

@@ -71,6 +71,9 @@ class JavaScriptRunner(ABC):
         outcome = session.run(Command(" &&\n".join(script), request.timeout, PROJECT, env))
         return read_run(session, outcome, _REPORT)
 
+    def copy_version(self, source: Session, target: Session) -> None:  # noqa: B027
+        """It is only in `package.json`, and in what each run builds anew."""
+
     def is_support(self, path: str) -> bool:
         return sources.is_support(path) or bool(_SETTINGS_FILES.fullmatch(PurePosixPath(path).name))
 

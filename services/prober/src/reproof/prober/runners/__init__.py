@@ -30,5 +30,8 @@ class Runner(Protocol):
     def run(self, session: Session, side: Side, path: str, request: ProbeRequest, seed: int) -> Run:
         """Run the file at `path`. Exit code 1 must mean that a test failed, and 0 that none did."""
 
+    def copy_version(self, source: Session, target: Session) -> None:
+        """If an install records the project's version outside the tree, make the two agree."""
+
     def is_support(self, path: str) -> bool:
         """Whether the file shapes tests, as fixtures and settings do, and is not under test."""

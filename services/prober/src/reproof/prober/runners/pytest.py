@@ -5,6 +5,7 @@ import re
 import shlex
 from collections.abc import Collection
 from dataclasses import dataclass
+from importlib.resources import files
 from pathlib import PurePosixPath
 
 from reproof.prober.python.environment import ACTIVATED, TOOLS, prepare_sides
@@ -76,6 +77,12 @@ class Pytest:
         env = {**ACTIVATED, "PYTHONHASHSEED": str(seed), "PYTHONDONTWRITEBYTECODE": "1"}
         outcome = session.run(Command(script, request.timeout, PROJECT, env))
         return read_run(session, outcome, _REPORT)
+
+    def copy_version(self, source: Session, target: Session) -> None:
+        script = files("reproof.prober.python").joinpath("installed-version.sh").read_text("utf-8")
+        version = source.run(Command(script, 60, PROJECT, ACTIVATED)).text.strip()
+        if re.fullmatch(r"[\w.!+-]+", version):
+            target.run(Command(script, 60, PROJECT, {**ACTIVATED, "NEW_VERSION": version}))
 
     def is_support(self, path: str) -> bool:
         *folders, name = path.split("/")
