@@ -1,9 +1,19 @@
+from types import SimpleNamespace
+
 from hypothesis import given
 from hypothesis import strategies as st
 
+from reproof.prober.change import Change
 from reproof.prober.findings import Finding
+from reproof.prober.handler import _narrow
 from reproof.prober.hunks import Hunk
 from reproof.prober.narrowing import shrink
+from reproof.prober.request import Probe
+from reproof.prober.rig import Rig
+from reproof.prober.runners.pytest import Pytest
+from reproof.prober.sides import SideError
+from reproof.shared.blobs import Blobs
+from reproof.shared.errors import ReproofError
 
 HUNKS = [Hunk(f"{n // 8}.py", range(n, n + 1), range(n, n + 1), "") for n in range(40)]
 
@@ -14,3 +24,15 @@ def test_exactly_the_needed_hunks_are_left_wherever_the_finding_points(needed, c
     finding = Finding(id="f", message="m", source="given", **place)
     *_, smallest = shrink(HUNKS, finding, lambda applied: needed <= set(applied))
     assert set(smallest) == needed
+
+
+def test_a_cause_that_cannot_be_sought_spoils_nothing(tree, tmp_path):
+    blobs, side = Blobs(tmp_path), tree({})
+    gone = SideError("The head's project", ReproofError("the index is down"))
+    rig = Rig(SimpleNamespace(blobs=blobs), Change(side, side), {Pytest(): gone})
+    finding = Finding(id="f", file="a.py", message="m", source="given")
+
+    narrowed = _narrow(rig, finding, None, Probe(name="t.py", content=blobs.put(b"")), 60)
+
+    assert (narrowed.hunks, narrowed.minimal) == ((), False)
+    assert "the index is down" in narrowed.detail

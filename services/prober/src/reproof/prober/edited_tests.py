@@ -9,6 +9,7 @@ from reproof.prober.request import Probe
 from reproof.prober.rig import Rig
 from reproof.prober.sides import SideError
 from reproof.prober.verdict import defect, failures, passes
+from reproof.shared.sandbox.interface import ImageUnavailableError, SandboxError
 from reproof.shared.text import printable
 
 
@@ -19,20 +20,21 @@ def edited_tests(rig: Rig, seconds: float) -> FindingsGathered:
     findings, unchecked = [], []
     for number, name in enumerate(names, 1):
         content = blobs.put(change.base.source(name) or b"")
-        probe, key = (
-            Probe(name=printable(name), content=content, in_project=True),
-            f"edited-{number}",
-        )
-        try:
-            trial = rig.trial(f"{key}.sift", probe) if seconds > 0 else None
-        except SideError:
-            trial = None
-        if trial is None:
+        probe = Probe(name=printable(name), content=content, in_project=True)
+        key = f"edited-{number}"
+        if seconds <= 0:
             unchecked.append(name)
             continue
-        rig.task.note(f"Running the base's {name}")
-        began = time.monotonic()
-        base, head = trial.run_both(seconds=min(seconds, max(2 * seconds / len(names), 10)))
+        try:
+            trial = rig.trial(f"{key}.sift", probe)
+            rig.task.note(f"Running the base's {name}")
+            began = time.monotonic()
+            base, head = trial.run_both(seconds=min(seconds, max(2 * seconds / len(names), 10)))
+        except ImageUnavailableError:
+            raise
+        except (SideError, SandboxError):  # such as when its folder is now a file
+            unchecked.append(name)
+            continue
         seconds -= time.monotonic() - began
         if not passes(base) or head.outcome.limit:
             unchecked.append(name)
@@ -43,7 +45,7 @@ def edited_tests(rig: Rig, seconds: float) -> FindingsGathered:
                 Finding(id=key, file=probe.name, message=message, source=Source.SEARCH, probe=probe)
             )
     listed = printable(", ".join(unchecked[:5]) + (", …" if unchecked[5:] else ""))
-    note = f"Edited test files that do not run on the base, or not in time ({len(unchecked)}): "
+    note = f"Edited test files that could not be compared, or not in time ({len(unchecked)}): "
     return FindingsGathered(
         gatherer=Gatherer.EDITED_TESTS,
         findings=tuple(findings),

@@ -52,6 +52,8 @@ def _search(rig: Rig) -> FindingsGathered:
     code = [name for name in change.files if language_of(name) and not is_test(name)]
     others = sum(language_of(name) is not Language.PYTHON for name in code)
     notes = [f"The search is for Python only, and left out {others} changed files."] * bool(others)
+    if change.files and not code:
+        notes = ["The search is for Python only, and the change edits no such code outside tests."]
     if others == len(code):
         return FindingsGathered(gatherer=Gatherer.SEARCH, notes=tuple(notes))
     try:

@@ -32,6 +32,9 @@ from reproof.shared.jobs.budget import BudgetExceededError
 from reproof.shared.jobs.task import Task
 from reproof.shared.log.events import Event
 from reproof.shared.sandbox.interface import ImageUnavailableError, SandboxError
+from reproof.shared.text import printable
+
+_Judged = Sequence[tuple[Finding, FindingJudged]]
 
 
 def plan(request: ProbeRequest, blobs: Blobs) -> list[str]:
@@ -61,10 +64,12 @@ def probe(task: Task[ProbeRequest]) -> list[Event]:
             task.record(judged[finding.id])
 
     outcomes = [(finding, judged[finding.id]) for finding in chosen]
-    _explain(rig, [pair for pair in outcomes if pair[1].verdict is Verdict.REPRODUCED])
+    reproduced = [pair for pair in outcomes if pair[1].verdict is Verdict.REPRODUCED]
+    causes = _find_causes(rig, reproduced)
 
-    left = [finding.file for finding, outcome in outcomes if outcome.cut_short]
-    left = ["the review" for part in gathered if not part.complete] + left
+    left = ["the review" for part in gathered if not part.complete]
+    left += [finding.file for finding, outcome in outcomes if outcome.cut_short]
+    left += [f"the intent of {finding.id}" for finding in _judge_intents(rig, reproduced, causes)]
     if left:
         raise BudgetExceededError(f"the budget ran out, which left {', '.join(left[:10])}")
     return []
@@ -129,8 +134,7 @@ def _try(rig: Rig, finding: Finding) -> FindingJudged:
     return judged.model_copy(update={"seconds": round(time.monotonic() - began, 3)})
 
 
-def _explain(rig: Rig, reproduced: Sequence[tuple[Finding, FindingJudged]]) -> None:
-    """Which hunks cause each, and with a model, whether that was meant."""
+def _find_causes(rig: Rig, reproduced: _Judged) -> dict[str, ChangeNarrowed]:
     task = rig.task
     narrowed = {event.finding: event for event in task.history(ChangeNarrowed)}
     for number, (finding, judged) in enumerate(reproduced, 1):
@@ -140,10 +144,34 @@ def _explain(rig: Rig, reproduced: Sequence[tuple[Finding, FindingJudged]]) -> N
             placed = Probe(name=judged.path, content=judged.probe, in_project=True)
             # Half of what is left, so that one hard case does not starve the rest.
             share = left if number == len(reproduced) else left / 2
-            narrowed[finding.id] = narrow(rig.trial(finding.id, placed), finding, judged, share)
+            narrowed[finding.id] = _narrow(rig, finding, judged, placed, share)
             task.record(narrowed[finding.id])
+    return narrowed
 
-    known = {event.finding for event in task.history(IntentJudged)}
+
+def _narrow(
+    rig: Rig, finding: Finding, judged: FindingJudged, probe: Probe, seconds: float
+) -> ChangeNarrowed:
+    began = time.monotonic()
+    try:
+        return narrow(rig.trial(finding.id, probe), finding, judged, seconds)
+    except (SideError, SandboxError) as error:
+        detail = printable(f"The cause could not be narrowed: {error}")[:2000]
+        took = round(time.monotonic() - began, 3)
+        return ChangeNarrowed(
+            finding=finding.id, hunks=(), minimal=False, detail=detail, seconds=took
+        )
+
+
+def _judge_intents(
+    rig: Rig, reproduced: _Judged, causes: dict[str, ChangeNarrowed]
+) -> list[Finding]:
+    """Gives those that the budget left."""
+    known, left = {event.finding for event in rig.task.history(IntentJudged)}, []
     for finding, judged in reproduced:
-        if task.model.name and finding.id not in known:
-            task.record(judge_intent(rig, finding, judged, narrowed.get(finding.id)))
+        if rig.task.model.name and finding.id not in known:
+            try:
+                rig.task.record(judge_intent(rig, finding, judged, causes.get(finding.id)))
+            except BudgetExceededError:
+                left.append(finding)
+    return left

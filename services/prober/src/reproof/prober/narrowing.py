@@ -9,8 +9,10 @@ from itertools import chain, groupby, pairwise
 from reproof.prober.events import ChangeNarrowed, FindingJudged, GuiltyHunk
 from reproof.prober.findings import Finding
 from reproof.prober.hunks import Hunk
+from reproof.prober.runs import RunReport
 from reproof.prober.trial import Trial
-from reproof.prober.verdict import failures
+from reproof.prober.verdict import RUNS, failures
+from reproof.shared.blobs import Blobs
 from reproof.shared.sandbox.interface import Limit
 from reproof.shared.text import printable
 
@@ -28,6 +30,8 @@ def narrow(trial: Trial, finding: Finding, judged: FindingJudged, seconds: float
     support = trial.base_support()
     hunks = [hunk for hunk in change.hunks if hunk.file not in {*support, trial.path}]
     known: dict[frozenset[Hunk], bool] = {frozenset(hunks): True}
+    # A message that holds a time or an id never comes again. Only the error's class is left.
+    gist = _gist if len({*map(_gist, _messages(judged, trial.task.blobs))}) == 1 else _kind
 
     def fails(applied: Sequence[Hunk]) -> bool:
         """With the same message, since half of a change can break a test in its own way."""
@@ -38,13 +42,14 @@ def narrow(trial: Trial, finding: Finding, judged: FindingJudged, seconds: float
             run = trial.run(trial.sides.head, "narrow", edits=edits, seconds=left)
             if run.outcome.limit is Limit.TIME and left < trial.task.request.timeout:
                 raise _OutOfTimeError
-            said = {printable(test): _gist(text) for test, text in failures(run).items()}
-            known[key] = said.get(judged.tests[0]) == _gist(judged.failures[0])
+            said = {printable(test): gist(text) for test, text in failures(run).items()}
+            known[key] = said.get(judged.tests[0]) == gist(judged.failures[0])
         return known[key]
 
     guilty, minimal = hunks, False
     with suppress(_OutOfTimeError):
-        if (len(hunks) != 1 or change.moves) and fails([]):
+        is_whole_change = len(hunks) == 1 and len(change.files - {trial.path}) == 1
+        if not is_whole_change and fails([]):
             guilty = []
         elif len(hunks) > 1:
             for guilty in shrink(hunks, finding, fails):  # noqa: B007 - the last one is wanted
@@ -108,6 +113,17 @@ def _distance(hunk: Hunk, line: int) -> int:
 
 def _gist(message: str) -> str:
     return re.sub(r"0x[0-9a-f]+|/tmp/\S+|:\d+", "", printable(message))
+
+
+def _kind(message: str) -> str:
+    return re.split(r"\W", printable(message), maxsplit=1)[0]
+
+
+def _messages(judged: FindingJudged, blobs: Blobs) -> Iterator[str]:
+    """What the first failing test said in each run on the head, and in the control."""
+    for report in filter(None, judged.reports[RUNS:]):
+        results = RunReport.model_validate_json(blobs.get(report)).results
+        yield from (each.message for each in results if printable(each.test) == judged.tests[0])
 
 
 def _guilty(hunk: Hunk, trial: Trial) -> GuiltyHunk:

@@ -41,12 +41,10 @@ class SideError(ReproofError):
 def compared(
     sides: Pair, notes: Sequence[str], versions: Callable[[Environment], Mapping[str, str]]
 ) -> Sides:
-    """With further notes on how the two differ, or fail to."""
+    """With further notes on how the two differ."""
     notes = list(notes)
     base, head = (versions(side.environment) for side in sides)
     if names := sorted({name for name, _ in base.items() ^ head.items()}):
         changes = (f"{name} {base.get(name, 'none')} → {head.get(name, 'none')}" for name in names)
         notes.append(f"The sides' dependencies differ: {tail(', '.join(changes), 1)}.")
-    if sides[0].tree.archive == sides[1].tree.archive:
-        notes.append("The base and the head have the same files. Is --base the one that you mean?")
     return Sides(*sides, tuple(notes))
