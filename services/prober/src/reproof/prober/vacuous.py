@@ -11,19 +11,31 @@ _SOURCE, _VERSION = "source text", "a version string"
 _PATTERNS = {
     _SOURCE: re.compile(
         r"\bgetsource(?:lines)?\b|\blinecache\b|\b__code__\b|\bdis\.\w+\(|\.__doc__\b"
-        r"|\bopen\([\w.]+\.__file__|\w\.__file__\)\.(?:read_|open)"
         r"|\bFunction\.prototype\.toString|\breadFile\w*\(\s*require\.resolve\([^()]*(?<!json.)\)"
     ),
     _VERSION: re.compile(
-        r"\b__version(?:_tuple|_info)?__\b|\bmetadata\.(?:version|distribution)\b"
-        r"|\bget_distribution\(|from importlib[._]metadata import"
+        r"\b__version(?:_tuple|_info)?__\b|\bget_distribution\(|from importlib import metadata"
+        r"|\bimportlib[._]metadata(?:\.| import )(?:version|distribution|metadata)\b"
+        r"|import importlib[._]metadata as"
         r"|\bpackage['\"`]\)\.version|(?:require\(|from )\s*['\"`][./]*/package\.json['\"`]"
     ),
 }
 _READS_FILES = re.compile(r"\b(?:open|read_text|read_bytes|readFile\w*)\(|['\"`](?:cat|grep)\b")
-_JAVASCRIPT_TEST = re.compile(r"""\b(?:test|it)(?:\.\w+)*\(\s*(["'`])(.*?)\1""")
+# A module's own file, and not a neighbour that is found from it.
+_MODULE_FILE = re.compile(
+    r"(?<!dirname\()(?<!abspath\()(?<!realpath\()(?<![\w.])"
+    r"(?:[\w.]+\.__file__|inspect\.get(?:source)?file\([\w.]+\))"
+    r"(?!\)?(?:\.resolve\(\))?\.(?:parent|with_name))"
+)
+_FILE_NAME = re.compile(r"""(?<![\w.-])([\w.-]+)['"`]""")
+_SCRATCH_FILE = re.compile(r"""\b(?:te?mp|out)\w{0,20}(?: ?[/,] ?['"`][\w./-]+['"`])+""")
+_SEARCHES_TEXT = re.compile(r"\.(?:includes|indexOf|search|test|\w*[mM]atch|toContain)\(")
+_JAVASCRIPT_COMMENT = re.compile(r"(?:^|(?<=[;{] ))[ \t]*//.*", re.MULTILINE)
+_JAVASCRIPT_TEST = re.compile(
+    r"""(?:(?<![\w$.])|(?<=\bt\.))(?:test|it)(?:\.\w+)*\(\s*(["'`])(.*?)\1"""
+)
 _NAME = re.compile(r"""(?:(?<![\w$.'"])|(?<=self\.))[\w$]+""")
-_BINDING = re.compile(r"\b(?:const|let|var|import|function)\s+(\{[^{}]*\}|[\w$]+)")
+_BINDING = re.compile(r"\b(?:const|let|var|import|function)\s+(?:\* as )?(\{[^{}]*\}|[\w$]+)")
 
 
 def vacuous_tests(
@@ -36,10 +48,12 @@ def vacuous_tests(
     imported = "|".join(re.escape(n) for names, code in parts if _imports(code) for n in names)
 
     def reads(code: str) -> str | None:
-        files = re.findall(r"""([\w.-]+)['"`]""", code)
-        if _READS_FILES.search(code) and sources.intersection(files):
+        files = _FILE_NAME.findall(_SCRATCH_FILE.sub("", code))
+        if _READS_FILES.search(code) and (sources.intersection(files) or _MODULE_FILE.search(code)):
             return _SOURCE
-        if imported and re.search(rf"\b(?:{imported})(?:\.\w+)?\.toString\(\)", code):
+        # A value's text is compared whole, and a function's is searched.
+        prints = imported and re.search(rf"\b(?:{imported})(?:\.\w+)*\.toString\(\)", code)
+        if prints and _SEARCHES_TEXT.search(code):
             return _SOURCE
         return next((what for what, pattern in _PATTERNS.items() if pattern.search(code)), None)
 
@@ -56,15 +70,41 @@ def _with_what_it_uses(test: str, parts: list[_Part]) -> str:
     title = test.partition("[")[0].rpartition("::")[2]
     used = [part for part in parts if title in part[0]]
     used = used or [part for part in parts if any(n and test.endswith(n) for n in part[0])]
-    for _, code in used:  # grows as it goes
-        words = set(_NAME.findall(code))
-        used += [part for part in parts if part not in used and words.intersection(part[0])]
-    return "\n".join(code for _, code in used)
+    defining: dict[str, list[str]] = {}
+    for names, code in parts:
+        for name in names:
+            defining.setdefault(name, []).append(code)
+    codes = [code for _, code in used]
+    for code in codes:  # grows as it goes
+        codes += [other for word in _NAME.findall(code) for other in defining.pop(word, ())]
+    return "\n".join(codes)
+
+
+class _WithoutAsides(ast.NodeTransformer):
+    """Leaves out what cannot make a test fail: messages, printing, and conditions for skipping."""
+
+    def visit_Assert(self, node: ast.Assert) -> ast.AST:
+        return ast.Assert(node.test)
+
+    def visit_Expr(self, node: ast.Expr) -> ast.AST:
+        is_aside = isinstance(node.value, ast.Constant) or _calls(node, "print")
+        return ast.Pass() if is_aside else node
+
+    def visit_If(self, node: ast.If) -> ast.AST:
+        skips = not node.orelse and _calls(node.body[0], "pytest.skip", "self.skipTest")
+        return ast.Pass() if skips else self.generic_visit(node)
+
+
+def _calls(node: ast.AST, *functions: str) -> bool:
+    match node:
+        case ast.Expr(ast.Call(function)):
+            return ast.unparse(function) in functions
+    return False
 
 
 def _python_parts(text: str) -> Iterator[_Part]:
     try:
-        pending: list[ast.AST] = [*ast.parse(text).body]
+        pending: list[ast.AST] = [*_WithoutAsides().visit(ast.parse(text)).body]
         for node in pending:
             match node:
                 case ast.FunctionDef() | ast.AsyncFunctionDef():
@@ -86,6 +126,7 @@ def _python_parts(text: str) -> Iterator[_Part]:
 
 def _javascript_parts(text: str) -> Iterator[_Part]:
     """A piece runs from a test or an unindented declaration to the next one."""
+    text = _JAVASCRIPT_COMMENT.sub("", text)
     starts = [(m.start(), [m[2]]) for m in _JAVASCRIPT_TEST.finditer(text)]
     first_test = starts[0][0] if starts else len(text)
     for match in _BINDING.finditer(text):
@@ -97,4 +138,4 @@ def _javascript_parts(text: str) -> Iterator[_Part]:
 
 
 def _imports(code: str) -> bool:
-    return bool(re.match(r"""[^\n;]*(?:require\(|from )\s*['"`]\.""", code))
+    return bool(re.match(r"""\w+\s+(?:\{[^{}]*\})?[^\n;]*(?:require\(|from )\s*['"`]\.""", code))
