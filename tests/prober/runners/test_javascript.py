@@ -198,6 +198,28 @@ def test_of_several_projects_only_the_one_that_takes_the_probe_runs_it(bench, fo
     assert (statuses(ran), defect(ran)) == ({"it": "passed"}, None)
 
 
+def test_an_error_in_a_vitest_fixture_is_not_the_tests(bench):
+    ran = bench.run(
+        "vitest/probe.js",
+        """
+        import { test as plain, expect } from 'vitest';
+        const test = plain
+          .extend({ one: async ({}, use) => use(1), list: [() => 1, 2] })
+          .extend({
+            two: [async ({ one }, use) => use(one + 1), { auto: false }],
+            start: async ({ two }, use) => { await two; throw 'broken'; },
+            end: async ({}, use) => { await use(1); throw new Error('broken'); },
+          });
+        test('passed', ({ two, list }) => { expect([two, list[0]()]).toEqual([2, 1]); });
+        test('failed', ({ two }) => { expect(two).toBe(3); });
+        test('error at the start', ({ start }) => {});
+        test('error at the end', ({ end }) => {});
+        """,
+    )
+    assert list(statuses(ran).values()) == ["passed", "failed", "error", "error"]
+    assert defect(ran) is None
+
+
 def test_node_gives_a_late_error_or_a_subtests_to_the_test_that_caused_it(bench):
     ran = bench.run(
         "probe.mjs",

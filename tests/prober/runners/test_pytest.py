@@ -62,6 +62,7 @@ def test_skipped(): pytest.skip("later")
 @pytest.mark.xfail
 def test_skipped_xfail(): 1 / 0
 def test_error_module(): import not_installed
+def test_error_program(): __import__("subprocess").run(["not-installed"])
 def test_error_wrapped(): raise ImportError("install it") from ModuleNotFoundError(name="absent")
 def test_error_ignored_module(): from pkg import _version
 def test_error_ignored_file(): open("cache/table.csv")

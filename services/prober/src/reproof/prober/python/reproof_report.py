@@ -134,8 +134,11 @@ def _status(report: pytest.TestReport, error: BaseException | None) -> str:
         return "error"
     if any(map(_is_lacking, _chain(error))) or "not natively supported" in _describe(error):
         return "error"
-    frames = {frame.f_code.co_name for frame, _ in traceback.walk_tb(error.__traceback__)}
-    return "error" if frames & _FIXTURE_METHODS else "failed"
+    return "error" if _frames(error) & _FIXTURE_METHODS else "failed"
+
+
+def _frames(error: BaseException) -> set[str]:
+    return {frame.f_code.co_name for frame, _ in traceback.walk_tb(error.__traceback__)}
 
 
 def _chain(error: BaseException | None) -> list[BaseException]:
@@ -147,7 +150,9 @@ def _chain(error: BaseException | None) -> list[BaseException]:
 
 
 def _is_lacking(error: BaseException) -> bool:
-    """Whether it is for want of a package that is not installed or a file that was not copied."""
+    """Whether it is for want of a package, a program, or a file that was not copied."""
+    if isinstance(error, FileNotFoundError) and "_execute_child" in _frames(error):
+        return True
     if isinstance(error, ModuleNotFoundError) and not _sources(str(error.name).split(".")[0]):
         return True
     if isinstance(error, ImportError):

@@ -1,4 +1,5 @@
 // Runs one file through the project's Vitest, and reports from its tree of tasks.
+import fs from 'node:fs';
 import path from 'node:path';
 import { pathToFileURL } from 'node:url';
 import report from './report.cjs';
@@ -40,7 +41,7 @@ function resultOf(test, suiteError) {
   if (state !== 'fail' || /^process\.exit (unexpectedly )?called/.test(error?.message)) {
     return { status: 'unfinished' };
   }
-  const isHook = Object.values(hooks).some((hook) => hook !== 'pass');
+  const isHook = error?.isFromFixture || Object.values(hooks).some((hook) => hook !== 'pass');
   return isHook || /^(Test|Hook) timed out in/.test(error?.message) ? breakage(error) : failure(error);
 }
 
@@ -59,6 +60,9 @@ async function run() {
   const { createVitest } = await import(pathToFileURL(resolve('vitest/node')));
   const vitest = await createVitest('test', { ...OVERRIDES, config: context.config || undefined });
   const chosen = await projectFor(vitest.projects);
+  // Beside the probe, since Vite may refuse a file from outside the project.
+  const setup = path.join(path.dirname(probe), '.reproof-fixtures.mjs');
+  fs.copyFileSync(new URL('vitest-fixtures.mjs', import.meta.url), setup);
   for (const project of vitest.projects) {
     const pattern = path.basename(probe).replace(/[()[\]{}*?!+@|\\]/g, '\\$&');
     Object.assign(project.config, {
@@ -67,6 +71,7 @@ async function run() {
       exclude: [],
       includeSource: [],
       retry: 0,
+      setupFiles: [setup, ...project.config.setupFiles],
       testNamePattern: undefined,
       testTimeout: context.milliseconds,
       hookTimeout: context.milliseconds,

@@ -1,0 +1,34 @@
+// A set-up file. Vitest runs `test.extend` fixtures as part of a test, so their errors need a mark.
+function marking(fixture) {
+  if (Array.isArray(fixture)) return fixture.map((part, index) => (index ? part : marking(part)));
+  if (typeof fixture !== 'function') return fixture;
+  const marked = async (...given) => {
+    try {
+      return await fixture(...given);
+    } catch (thrown) {
+      const error = Object.isExtensible(thrown) ? thrown : new Error(String(thrown));
+      throw Object.assign(error, { isFromFixture: true });
+    }
+  };
+  // Vitest reads the names of the fixtures that one needs from its text.
+  return Object.assign(marked, { toString: () => fixture.toString() });
+}
+
+// An array is a fixture only if options follow its function. Any other is a plain value.
+const hasOptions = (value) => ['auto', 'scope', 'injected'].some((key) => key in Object(value[1]));
+const entry = ([name, value]) => [name, Array.isArray(value) && !hasOptions(value) ? value : marking(value)];
+
+function overhear(test) {
+  const { extend } = test;
+  test.extend = function (first, ...rest) {
+    const given = typeof first === 'string'
+      ? [first, ...rest.map((part) => (typeof part === 'function' ? marking(part) : part))]
+      : [Object.fromEntries(Object.entries(first).map(entry)), ...rest];
+    return overhear(extend.apply(this, given));
+  };
+  return test;
+}
+
+// The probe's own copy of Vitest, however it is installed.
+const { test, it } = globalThis.__vitest_index__ ?? {};
+new Set([test, it].filter(Boolean)).forEach(overhear);
