@@ -11,8 +11,11 @@ def test_python_tests_reach_what_they_import_through_other_files(tree):
         "src/shop/tax.py": "",
         "src/shop/money/round.py": "from .. import log",
         "src/shop/log.py": "",
+        "tests/conftest.py": "import shop.fixtures",
+        "src/shop/fixtures.py": "",
     }
     others = {"src/shop/admin.py": "import shop.cart", "src/shop/os.py": ""}
+    others["src/shop/api_spec.py"] = "import shop.admin"
     assert reached_by_tests(tree(reached | others)) == reached.keys()
 
 
@@ -33,6 +36,9 @@ def test_javascript_tests_reach_files_folders_and_workspace_packages(tree):
     [
         ("test/a.js", "require('../lib/x'); import y from 'node:fs'; import 'left-pad'", None),
         ("test/a.js", "import x from '../../other/x.js'", "../../other/x.js"),
+        ("test/a.js", "Buffer.from('https://a/'); server.mock('/users')", None),
+        ("test/a.js", "vi.mock('/opt/x')", "/opt/x"),
+        ("test/a.js", "import '/opt/x'", "/opt/x"),
         ("test/a.js", "require( `/opt/x` )", "/opt/x"),
         ("test/a.js", "await import('file:///x.js')", "file:///x.js"),
         ("tests/t.py", "from ..shop import a\nassert clean('/a/../b') == '/b'", None),

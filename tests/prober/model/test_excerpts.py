@@ -50,3 +50,8 @@ def test_the_probe_goes_beside_the_nearest_test_under_a_new_name(tree, first):
     assert example == TESTS[first]
     assert name == f"{folder}/reproof-cart_given_1.test.{ending}"
     assert place_for(Change(tree({name: ""}), side), finding, example) not in (name, example)
+
+
+def test_a_test_whose_name_is_not_text_is_no_example(tree):
+    side = tree({"caf\udce9/test_a.py": "x", "other/test_b.py": "x"})
+    assert excerpts.nearest_test(Change(side, side), "a.py") == "other/test_b.py"

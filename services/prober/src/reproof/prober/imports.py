@@ -11,11 +11,13 @@ from reproof.prober.runners.choice import Language, language_of
 from reproof.prober.trees import Tree
 
 _TEST_NAME = re.compile(r"^tests?[_.-]|[_.-](?:test|spec)s?\.\w+$")
+_PYTHON_TEST_NAME = re.compile(r"(?:tests?|tests?[_.-].*|.*[_.-]tests?)\.py")
 _PYTHON_IMPORT = re.compile(
     r"^[ \t]*(?:from[ \t]+([\w.]+)[ \t]+)?import[ \t]+(\([^()]*\)|[^#;\n]*)", re.MULTILINE
 )
 _SPECIFIER = re.compile(
-    r"""\b(?:from|import|require(?:\.resolve|Actual)?|importActual|mock)\s*\(?\s*["'`]([^"'`\n]+)"""
+    r"(?:(?<![\w.])(?:from|import)|(?:(?<![\w.])import|\brequire(?:\.resolve|Actual)?"
+    r"""|\bimportActual|\b(?:vi|jest)\.mock)\s*+\()\s*+["'`]([^"'`\n]+)"""
 )
 _PATH_LOADER = re.compile(
     r"(?:sys\.path\b|addsitedir|spec_from_file_location|SourceFileLoader|run_path|syspath_prepend)"
@@ -27,7 +29,7 @@ _SUFFIXES = ("", ".js", ".ts", ".jsx", ".tsx", ".mjs", ".cjs", ".mts", ".cts")
 def is_test(name: str) -> bool:
     path = PurePosixPath(name)
     if language_of(name) is not Language.JAVASCRIPT:
-        return path.suffix == ".py" and bool(_TEST_NAME.search(path.name))
+        return bool(_PYTHON_TEST_NAME.fullmatch(path.name))
     in_tests = {"test", "tests", "__tests__"} & {*path.parts[:-1]}
     is_support = re.search(r"fixture|helper|mock|setup|\.d\.ts$", name, re.IGNORECASE)
     return bool(_TEST_NAME.search(path.name) or (in_tests and not is_support))
@@ -36,7 +38,7 @@ def is_test(name: str) -> bool:
 def reached_by_tests(tree: Tree) -> set[str]:
     """The tests, and all that they import, directly or through other files."""
     modules, packages = _python_modules(tree), _packages(tree)
-    pending = [name for name in tree if is_test(name)]
+    pending = [name for name in tree if is_test(name) or posixpath.basename(name) == "conftest.py"]
     reached = set(pending)
     while pending:
         name = pending.pop()

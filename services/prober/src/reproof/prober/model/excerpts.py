@@ -31,14 +31,17 @@ def description(task: Task[ProbeRequest]) -> str:
 
 def diff(change: Change, size: int, first: str = "") -> tuple[str, list[str]]:
     """Code before tests and tests before the rest; and the files that did not fit whole."""
-    readable = [hunk for hunk in change.hunks if change.is_readable(hunk.file)]
-    readable.sort(key=lambda h: (h.file != first, not language_of(h.file), is_test(h.file)))
+    bodies = {
+        name: "".join(hunk.text for hunk in hunks)
+        for name, hunks in groupby(change.hunks, lambda hunk: hunk.file)
+        if change.is_readable(name)
+    }
     shown, cut, room = [], [], size
-    for name, hunks in groupby(readable, lambda hunk: hunk.file):
+    for name in sorted(bodies, key=lambda n: (n != first, not language_of(n), is_test(n))):
         before = change.base_name(name)
         old = f"a/{before}" if before in change.base else "/dev/null"
         new = f"b/{name}" if name in change.head else "/dev/null"
-        text = printable(f"--- {old}\n+++ {new}\n") + "".join(hunk.text for hunk in hunks)
+        text = printable(f"--- {old}\n+++ {new}\n") + bodies[name]
         if len(text) > room:
             cut.append(name)
             text = text[: text.rfind("\n", 0, room // 2) + 1]
@@ -69,7 +72,8 @@ def nearest_test(change: Change, name: str) -> str | None:
 
     tests = (test for test in change.head if is_test(test) and change.is_readable(test))
     alike = (test for test in tests if language_of(test) is language_of(name))
-    return min(alike, key=distance, default=None)
+    # The probe goes in its folder, and the log must be able to name that.
+    return min((test for test in alike if printable(test) == test), key=distance, default=None)
 
 
 def capped(text: str, size: int) -> str:

@@ -9,12 +9,12 @@ from functools import cached_property
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
+from reproof.prober.imports import is_test
 from reproof.prober.search.definitions import Definition, definitions
 from reproof.prober.trees import Tree
 from reproof.shared.archives import File
 
 MAX_FILE_BYTES = 1 << 20
-_TEST_FILE = re.compile(r"(^|/)(test_[^/]*|[^/]*_tests?|tests?)\.py$")
 _NOT_PRODUCT = re.compile(
     r"(^|/)(tests|\.[^/]*|site-packages|node_modules)/|(^|/)conftest\.py$"
     r"|^(test|testing|docs?|examples?|benchmarks?)/|^(setup|noxfile)\.py$"
@@ -34,8 +34,8 @@ class Sources:
         self.unreadable: set[str] = set()
         """Files that were asked for, and are too large, too deep or not Python."""
         python = [name for name in tree if name.endswith(".py")]
-        self.tests = [name for name in python if _TEST_FILE.search(name)]
-        self.files = {n for n in python if not _TEST_FILE.search(n) and not _NOT_PRODUCT.search(n)}
+        self.tests = [name for name in python if is_test(name)]
+        self.files = {n for n in python if not is_test(n) and not _NOT_PRODUCT.search(n)}
         self._definitions: dict[str, list[Definition]] = {}
         self._indexes: dict[str, Index] = {}
         self._words: dict[str, frozenset[str]] = {}
