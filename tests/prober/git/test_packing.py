@@ -62,6 +62,16 @@ def test_attributes_neither_drop_files_nor_make_the_sides_differ(pack, tmp_path)
     assert head["a"] == b"1\n"
 
 
+@pytest.mark.parametrize(("autocrlf", "plain"), [("true", b"2\n"), ("false", b"2\r\n")])
+def test_an_edited_file_has_the_line_ends_that_git_would_commit(pack, tmp_path, autocrlf, plain):
+    names = "plain", "text", "raw"
+    attributes = {".gitattributes": "text eol=crlf\nraw -text\n"}
+    repo = repository(tmp_path / "repo", base=attributes | dict.fromkeys(names, "1\n"))
+    git(repo, "config", "core.autocrlf", autocrlf)
+    head = pack(write(repo, dict.fromkeys(names, b"2\r\n")))[1]
+    assert [head[name] for name in names] == [plain, b"2\n", b"2\r\n"]
+
+
 def test_no_file_behind_a_folder_that_became_a_link_is_read(pack, tmp_path):
     repo = repository(tmp_path / "repo", base={"dir/a": "1"})
     write(repo, {"dir/a": None, "../outside/a": "private"})

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -37,7 +38,10 @@ def working_tree(repository: Repository) -> Iterator[Member]:
         known = entries.get(name)
         if not (isinstance(known, _Stored) and known.mode == _SUBMODULE):
             entries[name] = repository.root / name
-    return _members(repository, entries)
+    converted = set(_converted(repository))
+    return (
+        _with_line_feeds(m) if m.name in converted else m for m in _members(repository, entries)
+    )
 
 
 def untracked(repository: Repository) -> bytes:
@@ -53,6 +57,23 @@ def omitted(repository: Repository, commit: str) -> list[str]:
         ignored = ("--others", "--ignored", "--exclude-standard", "--directory")
         names += sorted(repository.records("ls-files", *ignored), key=len)
     return [*{name.rstrip("/"): None for name in names if "__pycache__" not in name}]
+
+
+def _converted(repository: Repository) -> Iterator[str]:
+    """Edited files whose CRLF is the checkout's doing, and would not be committed."""
+    by_default = repository.converts_line_ends
+    for record in repository.records("ls-files", "--modified", "--eol"):
+        facts, _, name = record.partition("\t")
+        stored, on_disk, attribute, *_ = facts.split()
+        converts = by_default if attribute == "attr/" else attribute != "attr/-text"
+        if converts and stored == "i/lf" and on_disk in ("w/crlf", "w/mixed"):
+            yield name
+
+
+def _with_line_feeds(file: Member) -> Member:
+    if isinstance(file, File) and isinstance(file.content, Path):
+        return replace(file, content=file.content.read_bytes().replace(b"\r\n", b"\n"))
+    return file
 
 
 def _members(repository: Repository, entries: Mapping[str, _Stored | Path]) -> Iterator[Member]:

@@ -71,6 +71,12 @@ class Repository:
     def is_shallow(self) -> bool:
         return self._line("rev-parse", "--is-shallow-repository") == "true"
 
+    @property
+    def converts_line_ends(self) -> bool:
+        """Of text files that have no attribute of their own."""
+        setting = self._git("config", "--type=bool-or-str", "core.autocrlf").stdout
+        return setting.strip() in (b"true", b"input")
+
     @contextmanager
     def deepened(self) -> Iterator["Repository"]:
         """A throwaway twin of a shallow clone, with the history of `origin`'s branches."""
