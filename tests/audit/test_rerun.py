@@ -2,6 +2,15 @@
 
 import json
 
+from reproof.cli.lanes import LANES
+from reproof.shared.audit.export import ended_record
+from reproof.shared.audit.rerun import compare, submit_rerun
+from reproof.shared.jobs.board import Board
+from reproof.shared.jobs.leases import TaskId
+from reproof.shared.jobs.reports import by_name
+from reproof.shared.jobs.worker import Worker
+from reproof.shared.log.record import Record
+from reproof.shared.settings import Settings
 from tests.support.corpora import PASSES, write_run
 from tests.support.model_server import MODEL, Refuses, Says
 from tests.support.repositories import repository, write
@@ -17,6 +26,10 @@ def handed_over(reproof, outsider, report, tmp_path, *flags, status=0):
     assert (rerun["rerun_of"], rerun["models"]) == (report["job_id"], [])
     outsider.run("audit", "verify")
     return comparison
+
+
+def board_of(deployment):
+    return Board(Settings(home=deployment.home, sandbox="bubblewrap"), LANES)
 
 
 def verdicts(comparison):
@@ -40,6 +53,37 @@ def test_a_probe_runs_again_from_the_recorded_replies(reproof, outsider, model_s
     }
     assert (comparison["images"], comparison["packages"]) == ([], [])
     assert len(model_server.requests) == 3
+
+    board = board_of(outsider)
+    rerun = ended_record(board, comparison["rerun_id"])
+    assert board.original(submit_rerun(board, rerun, board.blobs, None)).job_id == report["job_id"]
+    # A record that shows another test than the one that its replies give.
+    real, shown = board.blobs.put(test.encode()), board.blobs.put(b"def test_worse(): ...")
+    forged = Record(board.original(rerun.job_id).lines.replace(real.encode(), shown.encode()))
+    differing = [p.what for p in compare(board, forged, rerun).verdicts if p.recorded != p.rerun]
+    assert differing == ["given-1 at calc.py:1, what was run"]
+
+
+def test_a_rerun_that_tests_nothing_confirms_nothing(reproof, tmp_path):
+    folder = write(repository(tmp_path / "repo", base={"README": "Old."}), {"README": "New."})
+    job_id = reproof.json("probe", folder)["job_id"]
+    said = reproof.run("audit", "rerun", job_id, status=1).stdout
+    assert "This confirms nothing: the job has no verdict to test" in said
+
+    board = board_of(reproof)
+    claims = board.blobs.put(b'[{"file": "README", "message": "It changes."}]')
+    request = board.request(job_id)[1].model_copy(update={"findings": claims})
+    unprobed, cancelled = board.submit(request), board.submit(request)
+    Worker(board, board.settings).work(TaskId(unprobed, "probe"))
+    board.cancel(cancelled)
+    for job, why in ((unprobed, "ran no command"), (cancelled, "ended as cancelled")):
+        comparison = compare(board, *[ended_record(board, job)] * 2)
+        assert (comparison.ok, comparison.untested) == (False, f"the rerun {why}")
+
+
+def test_verdicts_of_one_name_do_not_hide_each_other():
+    named = [("a", 1), ("a (3)", 2), ("a", 3)]
+    assert by_name(named) == {"a": 1, "a (3)": 2, "a (3) (3)": 3}
 
 
 def test_a_replay_and_a_bisection_run_again(reproof, outsider, model_server, tmp_path):

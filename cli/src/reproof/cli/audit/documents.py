@@ -107,6 +107,8 @@ def compared(result: "Comparison") -> Iterator[Block]:
     differing = sum(pair.recorded != pair.rerun for pair in result.verdicts)
     if result.ok:
         yield Heading("Every verdict came back.", Badge("same", Tone.GOOD))
+    elif not differing:
+        yield Heading(f"This confirms nothing: {result.untested}.", Badge("untested", Tone.UNSURE))
     else:
         count = f"{differing} of {len(result.verdicts)}"
         yield Heading(f"{count} verdicts did not come back.", Badge("different", Tone.BAD))

@@ -93,6 +93,10 @@ class ProbeReport(Report):
         return {f"{row.id} at {row.place}": row.verdict for row in self.findings}
 
     @property
+    def subjects(self) -> dict[str, str]:
+        return {f"{row.id} at {row.place}": row.probe or "" for row in self.reproduced}
+
+    @property
     def reproduced(self) -> list[FindingRow]:
         """Those that the author may not have meant come first."""
         rows = (row for row in self.findings if row.verdict is Verdict.REPRODUCED)

@@ -1,13 +1,15 @@
 """Runs a recorded job again as a new one, and lays the two side by side."""
 
+import hashlib
 from collections.abc import Iterator
 
 from reproof.shared.audit.statement import provenance
 from reproof.shared.blobs import Blobs, blobs_in
 from reproof.shared.errors import InputError
 from reproof.shared.jobs.board import Board
-from reproof.shared.jobs.events import RerunRequested
+from reproof.shared.jobs.events import CommandRan, RerunRequested, Status
 from reproof.shared.jobs.projection import project_report, read_request
+from reproof.shared.jobs.reports import Report
 from reproof.shared.log.record import Record
 from reproof.shared.values import Value
 
@@ -20,7 +22,9 @@ class Pair(Value):
 
 class Comparison(Value):
     ok: bool
-    """Every verdict came back."""
+    """Every verdict was tested, and came back."""
+    untested: str | None
+    """Why verdicts that agree would show nothing."""
     job_id: str
     rerun_id: str
     verdicts: tuple[Pair, ...]
@@ -48,25 +52,48 @@ def submit_rerun(board: Board, record: Record, source: Blobs, image: str | None)
     for blob in kept if source is not board.blobs else ():
         with source.open(blob) as file:
             board.blobs.put(file)
-    events = board.blobs.put(record.lines)
+    # A rerun has no replies of its own: the job that it ran again has them.
+    earlier = record.events(RerunRequested)
+    events = earlier[0].events if earlier else board.blobs.put(record.lines)
     rerun = RerunRequested(of=record.job_id, events=events, blobs=tuple(kept))
     return board.submit(request, rerun=rerun)
 
 
 def compare(board: Board, recorded: Record, rerun: Record) -> Comparison:
     both = recorded, rerun
-    reports = (project_report(each.job_id, each.read, board.lanes, board.blobs) for each in both)
-    verdicts = [*_pairs(*({"status": report.status, **report.verdicts} for report in reports))]
+    old, new = (project_report(each.job_id, each.read, board.lanes, board.blobs) for each in both)
+    verdicts = [*_pairs(*({"status": report.status, **report.verdicts} for report in (old, new)))]
+    agreed = {pair.what for pair in verdicts if pair.recorded == pair.rerun}
+    subjects = _pairs(_subjects(old, agreed), _subjects(new, agreed))
+    verdicts += (pair for pair in subjects if pair.recorded != pair.rerun)
+    untested = _why_untested(new, rerun)
     images = _pairs(*(_images(each) for each in both))
     packages = _pairs(*(_packages(each, board.blobs) for each in both))
     return Comparison(
-        ok=all(pair.recorded == pair.rerun for pair in verdicts),
+        ok=not untested and all(pair.recorded == pair.rerun for pair in verdicts),
+        untested=untested,
         job_id=recorded.job_id,
         rerun_id=rerun.job_id,
         verdicts=tuple(verdicts),
         images=tuple(pair for pair in images if pair.recorded != pair.rerun),
         packages=tuple(pair for pair in packages if pair.recorded != pair.rerun),
     )
+
+
+def _why_untested(report: Report, rerun: Record) -> str | None:
+    if report.status in (Status.FAILED, Status.CANCELLED):
+        return f"the rerun ended as {report.status}"
+    if not report.verdicts:
+        return "the job has no verdict to test"
+    return None if rerun.events(CommandRan) else "the rerun ran no command"
+
+
+def _subjects(report: Report, names: set[str]) -> dict[str, str]:
+    return {
+        f"{name}, what was run": hashlib.sha256(text.encode()).hexdigest()[:32]
+        for name, text in report.subjects.items()
+        if name in names
+    }
 
 
 def _pairs(recorded: dict[str, str], rerun: dict[str, str]) -> Iterator[Pair]:

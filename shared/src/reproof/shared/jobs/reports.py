@@ -1,7 +1,8 @@
 """The keys that every report has, folded from the job's own events and nothing else."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
+from typing import TypeVar
 
 from reproof.shared.jobs.events import (
     ImageResolved,
@@ -19,6 +20,8 @@ from reproof.shared.log.events import BlobErased, Event
 from reproof.shared.model.prices import MICRO
 from reproof.shared.sandbox.interface import Enforced, Limits
 from reproof.shared.values import Value
+
+_T = TypeVar("_T")
 
 FOLDED: tuple[type[Event], ...] = (
     ModelCallReserved,
@@ -83,9 +86,24 @@ class Report(Value):
         return {}
 
     @property
+    def subjects(self) -> dict[str, str]:
+        """What the report says was run for a verdict, by its name. A rerun must run the same."""
+        return {}
+
+    @property
     def passed(self) -> bool:
         """Whether a command that waited for this job exits 0. A kind that is a check narrows it."""
         return self.status is Status.COMPLETED
+
+
+def by_name(named: Iterable[tuple[str, _T]]) -> dict[str, _T]:
+    """A name that repeats is numbered, so that no verdict hides another."""
+    found: dict[str, _T] = {}
+    for number, (name, value) in enumerate(named, 1):
+        while name in found:
+            name += f" ({number})"
+        found[name] = value
+    return found
 
 
 def fold(job_id: str, history: Sequence[tuple[datetime, Event]]) -> Report:

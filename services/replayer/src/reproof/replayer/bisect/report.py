@@ -15,7 +15,7 @@ from reproof.replayer.corpus.exclusions import Caution, Excluded
 from reproof.replayer.report.cases import Row, Run, row, shown_run
 from reproof.replayer.verdict import Prefix
 from reproof.shared.blobs import Blobs
-from reproof.shared.jobs.reports import Report
+from reproof.shared.jobs.reports import Report, by_name
 from reproof.shared.log.events import Event
 from reproof.shared.values import Value
 
@@ -55,10 +55,10 @@ class BisectReport(Report):
 
     @property
     def verdicts(self) -> dict[str, str]:
-        return {
-            f"{each.corpus or ''}/{each.id}".lstrip("/"): f"{each.verdict}, step {each.changed_at}"
-            for each in self.trajectories
-        }
+        return by_name(
+            (f"{t.corpus or ''}/{t.id}".lstrip("/"), f"{t.verdict}, step {t.changed_at}")
+            for t in self.trajectories
+        )
 
 
 def project(

@@ -10,8 +10,10 @@ from reproof.replayer.report import totals
 from reproof.replayer.report.cases import Case, History, judged_case, listed_case, open_case, row
 from reproof.replayer.request import ReplayRequest
 from reproof.shared.blobs import Blobs
-from reproof.shared.jobs.reports import Report
+from reproof.shared.jobs.reports import Report, by_name
 from reproof.shared.log.events import Event
+
+_CHECKED = {True: "passed", False: "failed", None: "no result"}
 
 
 class ReplayReport(Report):
@@ -32,9 +34,26 @@ class ReplayReport(Report):
 
     @property
     def verdicts(self) -> dict[str, str]:
-        named = {f"{c.corpus or ''}/{c.id} at step {c.k}".lstrip("/"): c for c in self.cases}
-        fixes = {f"{name}, fix": case.fix.verdict for name, case in named.items() if case.fix}
-        return {**{name: str(case.verdict) for name, case in named.items()}, **fixes}
+        found = {}
+        for name, case in self._named().items():
+            found[name] = str(case.verdict)
+            if case.fix:
+                found[f"{name}, fix"] = case.fix.verdict
+            if check := case.check:
+                runs = filter(None, (check.without_fix, check.with_fix))
+                found[f"{name}, check"] = ", then ".join(_CHECKED[run.passed] for run in runs)
+        return found
+
+    @property
+    def subjects(self) -> dict[str, str]:
+        cases = self._named().items()
+        fixes = {f"{name}, fix": case.fix.command for name, case in cases if case.fix}
+        return {name: case.action or "" for name, case in cases} | fixes
+
+    def _named(self) -> dict[str, Case]:
+        return by_name(
+            (f"{c.corpus or ''}/{c.id} at step {c.k}".lstrip("/"), c) for c in self.cases
+        )
 
 
 def project(
