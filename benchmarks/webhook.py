@@ -14,8 +14,7 @@ import json
 import statistics
 import sys
 import time
-
-import httpx
+from dataclasses import dataclass
 
 from benchmarks.cluster import operator
 from benchmarks.environment import isolate
@@ -33,24 +32,40 @@ def payload(number: int) -> bytes:
     return json.dumps(pull(head, action, at=number % 2, number=number // 2 + 1) | _PADDING).encode()
 
 
-async def send(url: str, event: str, bodies: list[bytes]) -> list[tuple[float, httpx.Response]]:
-    async with httpx.AsyncClient(base_url=url, timeout=30, trust_env=False) as client:
-        start = time.perf_counter() + 0.5
+@dataclass(frozen=True)
+class Sender:
+    """A connection a delivery, as GitHub makes them, at far less cost than the gateway's own."""
 
-        async def one(number: int) -> tuple[float, httpx.Response]:
-            due = start + number / RATE
-            await asyncio.sleep(due - time.perf_counter())
-            response = await deliver(client, bodies[number], event)
-            return time.perf_counter() - due, response
+    port: int
 
-        return await asyncio.gather(*map(one, range(len(bodies))))
+    async def post(self, path: str, content: bytes, headers: dict[str, str]) -> tuple[int, bytes]:
+        usual = {"Host": "localhost", "Connection": "close", "Content-Length": len(content)}
+        lines = "".join(f"{name}: {value}\r\n" for name, value in (usual | headers).items())
+        reader, writer = await asyncio.open_connection("127.0.0.1", self.port)
+        writer.write(f"POST {path} HTTP/1.1\r\n{lines}\r\n".encode() + content)
+        head, _, body = (await reader.read()).partition(b"\r\n\r\n")
+        writer.close()
+        return int(head.split()[1]), body
 
 
-def measure(url: str, event: str, bodies: list[bytes]) -> tuple[float, list[httpx.Response]]:
-    times, responses = zip(*asyncio.run(send(url, event, bodies)), strict=True)
-    percentiles = statistics.quantiles(times, n=100, method="inclusive")
+async def send(sender: Sender, event: str, bodies: list[bytes]) -> list[tuple[float, int, bytes]]:
+    start = time.perf_counter() + 0.5
+
+    async def one(number: int) -> tuple[float, int, bytes]:
+        due = start + number / RATE
+        await asyncio.sleep(due - time.perf_counter())
+        status, body = await deliver(sender, bodies[number], event)
+        return time.perf_counter() - due, status, body
+
+    return await asyncio.gather(*map(one, range(len(bodies))))
+
+
+def measure(sender: Sender, event: str, bodies: list[bytes]) -> tuple[float, set[str]]:
+    """The 99th percentile, and the jobs that were accepted."""
+    answers = asyncio.run(send(sender, event, bodies))
+    percentiles = statistics.quantiles((each[0] for each in answers), n=100, method="inclusive")
     print(f"{event:13} median{percentiles[49] * 1000:7.1f} ms, p99{percentiles[98] * 1000:7.1f} ms")
-    return percentiles[98], list(responses)
+    return percentiles[98], {json.loads(body)["job_id"] for _, code, body in answers if code == 202}
 
 
 def all_jobs(user: Reproof) -> set[str]:
@@ -70,10 +85,9 @@ def main() -> int:
     github = {"WEBHOOK_SECRET": SECRET, "TOKEN": "unused", "API_URL": "http://127.0.0.1:9"}
     settings = {f"REPROOF_GITHUB_{name}": value for name, value in github.items()}
     with operator(**settings) as server, server.serving(server.home.with_name("user")) as user:
-        url = user.env["REPROOF_GATEWAY_URL"]
-        measure(url, "ping", bodies[: 5 * RATE])
-        p99, responses = measure(url, "pull_request", bodies)
-        accepted = {reply.json()["job_id"] for reply in responses if reply.status_code == 202}
+        sender = Sender(int(user.env["REPROOF_GATEWAY_URL"].rpartition(":")[2]))
+        measure(sender, "ping", bodies[: 5 * RATE])
+        p99, accepted = measure(sender, "pull_request", bodies)
         lost = len(bodies) - len(accepted & all_jobs(user))
         server.run("audit", "verify")
     print(f"{lost} of {len(bodies):,} deliveries have no job")
