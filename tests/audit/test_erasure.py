@@ -2,9 +2,16 @@ import io
 import json
 import os
 import subprocess
+from dataclasses import replace
 
+from reproof.cli.artifacts import write_artifacts
+from reproof.cli.lanes import LANES
+from reproof.researcher.reproduction.report import BuildReport, ReproduceReport
 from reproof.shared.audit.leaks import holds
 from reproof.shared.blobs import Blobs
+from reproof.shared.jobs.lane import find_kind
+from reproof.shared.pages.reports import report_values
+from reproof.shared.pages.view import View, Visit
 from tests.support.studies import study, writes
 
 SECRET = "sk-made-up-for-this-test"
@@ -52,6 +59,23 @@ def test_a_blob_that_is_merely_deleted_is_damage(reproof, job_id):
     [problem] = reproof.json("audit", "verify", status=1)["problems"]
     assert problem["message"] == f"blob sha256:{blob.name} is missing"
     assert "there is no blob" in reproof.refuses("audit", "erase", "0" * 64)
+
+
+def test_an_erased_file_is_left_out_of_a_reports_folder_and_its_page(tmp_path, capsys):
+    blobs = Blobs(tmp_path / "blobs")
+    pdf = blobs.put(SECRET.encode())
+    build = BuildReport.model_construct(pdf=pdf, log=None)
+    report = ReproduceReport.model_construct(
+        job_id="a", kind="reproduce", build=build, erased=[pdf]
+    )
+    kind = replace(find_kind(LANES, "reproduce")[1], page=lambda *_: View(""))
+
+    write_artifacts(report, tmp_path / "out")
+    visit = report_values(kind, report, Visit(blobs))["visit"]
+
+    assert "paper.pdf was erased" in capsys.readouterr().err
+    assert not (tmp_path / "out/paper.pdf").exists()
+    assert visit.blobs.text(pdf) == "[erased]"
 
 
 def test_a_secret_is_found_across_the_edge_of_a_chunk():

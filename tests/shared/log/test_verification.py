@@ -1,6 +1,7 @@
 import pytest
 
 from reproof.shared.audit.leaks import erase
+from reproof.shared.log.events import BlobErased
 from reproof.shared.log.verification import verify, verify_job
 from tests.support.boards import ChoreDone, sql
 
@@ -79,3 +80,5 @@ def test_one_jobs_check_tells_a_missing_blob_from_an_erased_one(board, blob):
     erase(board.log, board.blobs, blob, "")
     result = verify_job(board.log.database, "a", board.blobs)
     assert (result.ok, result.erased) == (True, (blob,))
+    [(_, erasure)] = board.log.read("a", [BlobErased])
+    assert erasure.reason == f"(Before this erasure: blob {blob} is missing.)"

@@ -30,6 +30,9 @@ def write_artifacts(report: Report, out: Path) -> None:
     for name, content in artifacts.items():
         path = _inside(out, name)
         blob = content if isinstance(content, Blob) else _address_of(io.BytesIO(content))
+        if blob in report.erased:
+            say(f"{name} was erased, and is not written")
+            continue
         if (present := address(path)) == blob:
             continue
         if present and present != earlier.get(name):

@@ -10,7 +10,7 @@ from urllib.parse import unquote, urlsplit
 
 from pydantic import SecretStr
 
-from reproof.shared.blobs import Blob, Blobs
+from reproof.shared.blobs import Blob, Blobs, DamagedBlobError
 from reproof.shared.errors import InputError, NotFoundError
 from reproof.shared.log.database import Database
 from reproof.shared.log.events import BlobErased
@@ -91,6 +91,11 @@ def find(database: Database, blobs: Blobs, secret: str) -> Iterator[Leak]:
 def erase(log: Log, blobs: Blobs, blob: Blob, reason: str) -> list[str]:
     """Record the erasure in each job that names the blob, then delete it. Safe to repeat."""
     erased: dict[str, bool] = {}
+    reason = printable(reason)[:1000]
+    try:
+        blobs.open(blob).close()
+    except (NotFoundError, DamagedBlobError) as error:
+        reason = f"{reason} (Before this erasure: {error}.)".lstrip()  # which would hide it
     with log.transaction() as transaction:
         for entry in scan(transaction.connection, events.c.body.contains(blob)):
             if entry.type == BlobErased.__name__ or blob in entry.as_json()["blobs"]:
@@ -98,7 +103,7 @@ def erase(log: Log, blobs: Blobs, blob: Blob, reason: str) -> list[str]:
         if not erased and blob not in blobs:
             raise NotFoundError(f"there is no blob {blob}")
         for job_id in (job_id for job_id, already in erased.items() if not already):
-            transaction.append(job_id, BlobErased(blob=str(blob), reason=printable(reason)[:1000]))
+            transaction.append(job_id, BlobErased(blob=str(blob), reason=reason))
     blobs.delete(blob)
     return list(erased)
 

@@ -1,5 +1,6 @@
 """A report as a page, and as one file that needs nothing beside it."""
 
+from dataclasses import replace
 from typing import Any
 
 from markupsafe import Markup
@@ -13,6 +14,7 @@ from reproof.shared.pages.view import View, Visit
 
 def report_values(kind: Kind[Any, Any], report: Report, visit: Visit) -> dict[str, object]:
     """What `report.html` needs, wherever it is included."""
+    visit = replace(visit, blobs=visit.blobs.hiding(report.erased))
     if kind.page:
         view = kind.page(report, visit)
     else:
