@@ -82,3 +82,11 @@ def test_one_jobs_check_tells_a_missing_blob_from_an_erased_one(board, blob):
     assert (result.ok, result.erased) == (True, (blob,))
     [(_, erasure)] = board.log.read("a", [BlobErased])
     assert erasure.reason == f"(Before this erasure: blob {blob} is missing.)"
+
+
+def test_an_erasure_holds_for_the_jobs_that_record_it_and_no_other(board, blob):
+    erase(board.log, board.blobs, blob, "")
+    for job_id, blamed in (("a", []), ("b", ["b"])):
+        with board.log.transaction() as transaction:
+            transaction.append(job_id, ChoreDone(text="later", attachment=blob))
+        assert [problem.job_id for problem in problems(board)] == blamed

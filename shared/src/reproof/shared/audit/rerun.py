@@ -43,7 +43,9 @@ def submit_rerun(board: Board, record: Record, source: Blobs, image: str | None)
         "image": image or request.image,
     }
     request = request.again(record).model_copy(update=changes)
-    if lost := {*blobs_in(request)}.intersection(recorded.erased):
+    # A rerun has no replies of its own: the job that it ran again has them.
+    earlier = [event.events for event in record.events(RerunRequested)]
+    if lost := {*blobs_in(request), *earlier}.intersection(recorded.erased):
         raise InputError(f"job {record.job_id} cannot run again: its input {min(lost)} was erased")
     if source is not board.blobs and not image and (request.image or "").startswith("dir:"):
         raise InputError(f"a bundle may not name a folder here ({request.image}); give --image")
@@ -52,9 +54,7 @@ def submit_rerun(board: Board, record: Record, source: Blobs, image: str | None)
     for blob in kept if source is not board.blobs else ():
         with source.open(blob) as file:
             board.blobs.put(file)
-    # A rerun has no replies of its own: the job that it ran again has them.
-    earlier = record.events(RerunRequested)
-    events = earlier[0].events if earlier else board.blobs.put(record.lines)
+    events = earlier[0] if earlier else board.blobs.put(record.lines)
     rerun = RerunRequested(of=record.job_id, events=events, blobs=tuple(kept))
     return board.submit(request, rerun=rerun)
 

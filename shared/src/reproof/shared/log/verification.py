@@ -144,7 +144,8 @@ class _Walk:
         self.seen: set[Blob] = set()
         self.missing: dict[str, Problem] = {}
         """Until an erasure further on accounts for them."""
-        self.erased: dict[str, None] = {}
+        self.erased: dict[str, set[str]] = {}
+        """With the jobs that record it, which may go on naming the blob after a resumption."""
 
     def check(self, entry: Entry) -> Iterator[Problem]:
         def problem(message: str, blob: Blob | None = None) -> Problem:
@@ -158,12 +159,13 @@ class _Walk:
         try:
             referred = self._check_hashes(entry)
             if entry.type == BlobErased.__name__:
-                self._erase(entry.decode({entry.type: BlobErased})[1].blob)
+                self._erase(entry.decode({entry.type: BlobErased})[1].blob, entry.job_id)
         except ReproofError as error:
             referred = []
             yield problem(str(error))
         for blob in referred:
-            if self.blobs is not None and blob not in self.seen:
+            needed = entry.job_id not in self.erased.get(blob, ())
+            if self.blobs is not None and needed and blob not in self.seen:
                 self.seen.add(blob)
                 try:
                     self.blobs.open(blob).close()
@@ -175,8 +177,8 @@ class _Walk:
         self.head = Head(entry.position, str(entry.log_hash))
         self.streams[entry.job_id] = (entry.version, entry.stream_hash)
 
-    def _erase(self, blob: str) -> None:
-        self.erased[blob] = None
+    def _erase(self, blob: str, job_id: str) -> None:
+        self.erased.setdefault(blob, set()).add(job_id)
         self.missing.pop(blob, None)
         self.seen.discard(Blob(blob))  # a later job that names it needs it again
 
