@@ -5,6 +5,7 @@ from typing import Any
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
+from starlette.routing import Match
 
 from reproof.shared.errors import (
     ConflictError,
@@ -58,6 +59,19 @@ def handle_errors(app: FastAPI) -> None:
     @app.exception_handler(OSError)
     def known(_: Request, error: Exception) -> JSONResponse:
         return error_response(status_of(error), str(error))
+
+    @app.exception_handler(405)
+    def wrong_method(request: Request, _: Exception) -> JSONResponse:
+        """Starlette would name the methods of only the first route that has the path."""
+        scopes = ({**request.scope, "method": method} for method in ("GET", "HEAD", "POST"))
+        allowed = ", ".join(
+            scope["method"]
+            for scope in scopes
+            if any(route.matches(scope)[0] is Match.FULL for route in app.routes)
+        )
+        response = error_response(405, f"this path takes only {allowed}")
+        response.headers["Allow"] = allowed
+        return response
 
     @app.exception_handler(RequestValidationError)
     def invalid(_: Request, error: RequestValidationError) -> JSONResponse:

@@ -7,7 +7,7 @@ from itertools import accumulate
 from typing import Any
 
 from fastapi import APIRouter
-from fastapi.responses import PlainTextResponse
+from fastapi.responses import PlainTextResponse, Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from prometheus_client.core import (
     CounterMetricFamily,
@@ -32,8 +32,10 @@ def routes(board: Board) -> APIRouter:
     router = APIRouter(tags=["health"])
     errors: dict[int | str, dict[str, Any]] = {code: RESPONSES[code] for code in (401, 503)}
     lanes = [lane.name for lane in board.lanes]
+    # With a text class as the route's own, the schema would give its errors as text too.
+    text = {"content": {"text/plain": {"schema": {"type": "string"}}}}
 
-    @router.get("/metrics", response_class=PlainTextResponse, responses=errors)
+    @router.get("/metrics", response_class=Response, responses={200: text, **errors})
     def metrics() -> PlainTextResponse:
         """Queues, task times, retries and spend, in Prometheus's text format."""
         database = board.log.database
