@@ -1,12 +1,9 @@
-"""Gateway, Redis, Celery and PostgreSQL, each a real process, with some of them taken away."""
-
-import os
-import signal
+"""Gateway, Redis, Celery and PostgreSQL, each a real process. tests/faults/ takes them away."""
 
 import pytest
 
 from tests.support.servers import eventually
-from tests.support.studies import NORRIS, study, writes
+from tests.support.studies import NORRIS, study
 
 
 @pytest.fixture
@@ -31,22 +28,6 @@ def test_a_job_accepted_while_redis_is_down_runs_when_it_is_back(operator, redis
 
         redis.start()
         assert user.json("report", job_id, "--wait")["verdict"] == "reproduced"
-
-
-def test_a_killed_workers_task_passes_to_another_and_ends_once(operator, tmp_path):
-    folder = study(tmp_path / "study", f"sleep 5; {writes(answer=42)}")
-    with operator.serving(tmp_path / "user") as user:
-        with operator.started("worker", "researcher", "--concurrency", 1) as first:
-            job_id = user.run("reproduce", folder, "--detach").stdout.strip()
-            seen(user, job_id, "Running code")
-            os.killpg(first.pid, signal.SIGKILL)
-        with operator.started("worker", "researcher", "--concurrency", 1):
-            assert user.json("report", job_id, "--wait")["verdict"] == "reproduced"
-        types = [event["type"] for event in user.events(job_id)]
-
-    counted = ("TaskClaimed", "LeaseExpired", "ReproductionJudged")
-    assert [types.count(name) for name in counted] == [2, 1, 1]
-    assert operator.json("audit", "verify")["ok"]
 
 
 def test_cancelling_frees_the_worker_for_the_next_job(operator, tmp_path):

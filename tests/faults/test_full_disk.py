@@ -1,0 +1,69 @@
+"""A small tmpfs under the log, the blobs or the cache fills up in the middle of a corpus."""
+
+import errno
+import os
+import signal
+import subprocess
+from contextlib import contextmanager
+
+import pytest
+
+from tests.faults.held import corpus, held_at, job_of, verdicts
+from tests.support.deployments import embedded
+from tests.support.servers import eventually
+
+
+@pytest.fixture
+def disk(tmp_path):
+    if os.geteuid() != 0:
+        pytest.skip("only root can mount a tmpfs")
+    (folder := tmp_path / "disk").mkdir()
+    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=32m", "tmpfs", folder], check=True)
+    yield folder
+    subprocess.run(["umount", "--lazy", folder], check=True)
+
+
+@contextmanager
+def filled(disk):
+    with (
+        (disk / "filler").open("wb", buffering=0) as filler,
+        pytest.raises(OSError, match=os.strerror(errno.ENOSPC)),
+    ):
+        all(filler.write(bytes(1 << 20)) for _ in range(100))
+    yield
+    (disk / "filler").unlink()
+
+
+@pytest.mark.parametrize("part", ["log", "blobs", "cache"])
+def test_it_is_named_nothing_is_lost_and_resume_goes_on(
+    disk, part, tmp_path, bubblewrap_target, model_server
+):
+    reproof = embedded(tmp_path / "home", bubblewrap_target, disk if part == "cache" else None)
+    place = {
+        "log": {"REPROOF_DATABASE_URL": f"sqlite:///{disk}/log.db"},
+        "blobs": {"REPROOF_BLOB_URL": disk},
+    }
+    reproof = reproof.using(REPROOF_LEASE_SECONDS=3, **place.get(part, {}))
+    arguments = corpus(tmp_path / "runs", 3)
+
+    with held_at(model_server, 2) as hold, reproof.started(*arguments) as process:
+        hold.wait()
+        job_id = job_of(process)
+        before = reproof.events(job_id)
+        with filled(disk):
+            hold.release()
+            if part == "log":  # not even a failure can be recorded, so the command waits for room
+                eventually(lambda: "disk is full" in process.output(), "the warning")
+                process.send_signal(signal.SIGINT)
+                eventually(lambda: "interrupt again" in process.output(), "the notice")
+                process.send_signal(signal.SIGINT)
+            assert process.wait(120) == (130 if part == "log" else 1)
+
+    said = " ".join(process.output().split())
+    assert "Traceback" not in said
+    assert ("disk is full" if part == "log" else "No space left on device") in said
+    assert str(reproof.home / "cache" if part == "cache" else disk) in said.replace(" ", "")
+    assert reproof.events(job_id)[: len(before)] == before
+
+    assert verdicts(reproof.json("resume", job_id)) == [("reproduced", "flipped")] * 3
+    assert reproof.json("audit", "verify")["ok"]
