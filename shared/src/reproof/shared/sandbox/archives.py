@@ -18,7 +18,7 @@ def repack(archive: IO[bytes], target: IO[bytes], prefix: str = "") -> None:
                 if PurePosixPath(member.name).parts:
                     content = source.extractfile(member) if member.isreg() else None
                     copy.addfile(_owned(member, prefix), content)
-    except (tarfile.TarError, EOFError) as error:
+    except (tarfile.TarError, EOFError, ValueError, OverflowError) as error:  # a time may be NaN
         raise SandboxError(f"the archive for the sandbox is not a readable tar: {error}") from None
     target.flush()
     target.seek(0)
