@@ -16,7 +16,9 @@ def figures(evidence):
         "model calls": sum(map(len, calls)),
         "expired leases": types["LeaseExpired"],
         "stale attempts turned away": evidence.output.count("was cancelled or taken over"),
-        "attempts that lost the database": evidence.output.count("is left to be sent again"),
+        "claims or appends that the database missed": evidence.output.count(
+            "is left to be sent again"
+        ),
         "replies taken from the log": sum(map(_reused, outcomes)),
         "calls repeated for want of a reply": sum(len(found) - 1 for found in calls),
         "tasks hit three times, and resumed": types["TaskFailed"],
