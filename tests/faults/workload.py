@@ -11,7 +11,7 @@ from tests.support.replays import fresh_shells
 
 FAILS, RECOVERS, PASSES = "reproduced", "not_reproduced", "no_failure"
 # By weight. A failure gets a model's fix, and so costs several sandboxes.
-_RUNS = {(FAILS,): 4, (FAILS, FAILS): 1, (RECOVERS, FAILS): 1, (RECOVERS,): 2, (PASSES,): 16}
+_RUNS = {(FAILS,): 4, (FAILS, FAILS): 1, (FAILS, RECOVERS): 1, (RECOVERS,): 2, (PASSES,): 16}
 _CASE = re.compile(r"key-(run-\d+-\d+)-(step-\d+)")
 
 
