@@ -5,7 +5,7 @@ BIN := .venv/bin
 # The examples are copied into the environment, so a change to one installs again.
 INSTALLED_FROM := pyproject.toml constraints.txt $(shell find examples -type f -not -name '*.pyc')
 
-.PHONY: demo test test-all compose-test bench lint format pins demo-packages test-packages
+.PHONY: demo test test-all compose-test faults bench lint format pins demo-packages test-packages
 
 demo: demo-packages .venv/.runtime
 	$(BIN)/reproof demo
@@ -19,6 +19,9 @@ test-all: test
 # compose.yaml, run for real on the tests' private engine. Needs root.
 compose-test: test-packages .venv/.development
 	CI=1 $(BIN)/pytest -m exhaustive tests/compose $(ARGS)
+
+faults: test-packages .venv/.development
+	$(BIN)/python -m tests.faults --tasks 1000 --seed 1
 
 # Each exits 1 if it misses its target, and the others still run.
 bench: test-packages .venv/.development
