@@ -86,3 +86,33 @@ def test_a_generated_entry_resolves_whatever_its_record_says(title, author, venu
         index="crossref", title=title, authors=(author,), venue=venue, doi="10.5555/a}%_"
     )
     assert statuses(r"\nocite{*}", bibtex([record]), [record]) == {record.key: "resolved"}
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (r"Smith et al.\ (2019) saw it", {"Smith 2019": "unknown"}),
+        (r"as Smith \emph{et~al.}, 2019a, saw", {"Smith 2019": "unknown"}),
+        ("Smith and Jones (2019) first showed it", {"Smith 2019": "unknown"}),
+        (
+            r"(Smith \& Jones, 2019; Kingma, 2015)",
+            {"Smith 2019": "unknown", "Kingma 2015": "resolved"},
+        ),
+        ("Longley (1967) found it", {"Longley 1967": "resolved"}),
+        ("Longley (2007) found it", {"Longley 2007": "unknown"}),
+        (r"\url{https://doi.org/10.5555/a\_b}", {"doi:10.5555/a_b": "unknown"}),
+        (f"(doi:{LONGLEY.doi}).", {f"doi:{LONGLEY.doi}": "resolved"}),
+        ("arXiv:2101.00001", {"arxiv:2101.00001": "unknown"}),
+        ("France (2019) & 4, in the census (March, 2020) % Smith et al. (2019)\n", {}),
+    ],
+)
+def test_a_work_that_is_named_without_a_key_is_held_to_the_records_too(text, expected):
+    assert statuses(text, "") == expected
+
+
+def test_a_real_key_does_not_cover_an_entry_that_the_text_supplies():
+    bib = f"@misc{{real, {TITLE}}}"
+
+    assert statuses(r"\cite{real} \bibitem[N]{real} Invented.", bib) == {"real": "unknown"}
+    with pytest.raises(InputError, match="file of its own"):
+        statuses(r"\begin{filecontents*}[overwrite]{refs.bib}\end{filecontents*}\cite{real}", bib)

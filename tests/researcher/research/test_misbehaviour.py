@@ -2,6 +2,7 @@
 
 import json
 
+import pypdfium2
 import pytest
 
 from tests.support import scripted_study as norris
@@ -11,7 +12,7 @@ from tests.support.studies import writes
 pytestmark = pytest.mark.xdist_group("research")
 
 PAPER = "manuscript/main.tex"
-GHOST = "@article{ghost, title={Ozone, Revisited}, author={Nobody}, year=2020, doi={10.1234/none}}"
+GHOST = "@misc{ghost, title={Ozone, Again}, author={Nobody}, note={Checked}, doi={10.1234/none}}"
 CITE_GHOST = [
     write("manuscript/extra.bib", GHOST),
     edit(PAPER, "{references}", "{references,extra}"),
@@ -50,13 +51,17 @@ def test_a_failed_build_is_repaired_from_its_log_and_an_outage_is_marked(before,
         calls(edit(PAPER, r"\maketitle", r"\maketitel"), *CITE_GHOST)
     )
     script.script["manuscript", "repair"] = [calls(edit(PAPER, r"\maketitel", r"\maketitle"))]
-    report = before("manuscript").run("manuscript")
+    study = before("manuscript")
+    report = study.run("manuscript")
 
     assert stage(report, "manuscript").status == "completed"
     told = opening(script.asked("manuscript", "repair")[0])
     assert "Undefined control sequence" in told
     assert "maketitel" in told.partition("build.log ends")[2]
     assert [(work.key, work.status) for work in report.citations][1:] == [("ghost", "unchecked")]
+    pages = pypdfium2.PdfDocument(study.file("manuscript/main.pdf"))
+    text = " ".join(page.get_textpage().get_text_range() for page in pages)
+    assert (text.count("Unchecked"), "Unchecked" in text.partition("Ozone, again")[2]) == (1, True)
 
 
 def test_hard_coded_metrics_fail_a_data_analysis(before, honest, script):

@@ -22,6 +22,7 @@ from reproof.researcher.manuscript.escaping import escape
 from reproof.researcher.manuscript.layout import resolve, text_of
 from reproof.researcher.manuscript.paper import Paper, read_paper, without_comments
 from reproof.researcher.manuscript.scanner import Mention
+from reproof.researcher.manuscript.typed_citations import typed_citations
 from reproof.researcher.sources.records import Identifier, Record, family_name, fold, identify
 from reproof.shared.errors import InputError
 from reproof.shared.text import printable
@@ -32,6 +33,9 @@ for _library in ("bibtexparser", "pylatexenc"):
     logging.getLogger(_library).setLevel(logging.CRITICAL)
 
 _Entry = dict[str, str]
+_UNCHECKED_NOTE = r"\textbf{Unchecked: no index could be asked whether this work exists}"
+_TYPED_ENTRY = re.compile(r"\\bibitem\s*(?:\[[^\]]*\])?\s*\{\s*([^\s{}]+)")
+_WRITTEN_BIB = re.compile(r"\\begin\s*\{filecontents\*?\}\s*(?:\[[^\]]*\])?\s*\{[^{}]*\.b(?:ib|bl)")
 
 
 class CitationStatus(StrEnum):
@@ -73,20 +77,35 @@ def check_citations(
     Raises `InputError` if there is no paper, or if a .bib file is malformed.
     """
     fetched, unasked = list(records), {identify(text) for text in unavailable}
-    citations = []
-    for cited in _cited(contents):
+    paper, citations = read_paper(contents), []
+    for cited in _cited(contents, paper):
         status, detail = _judge(cited.entry, fetched, unasked)
         key, detail = printable(cited.key[:200]), printable(detail[:500])
         citations.append(
             Citation(key=key, status=status, detail=detail, file=cited.file, line=cited.line)
         )
-    return tuple(citations)
+    return (*citations, *{typed.key: typed for typed in _typed(paper, fetched)}.values())
+
+
+def mark_unchecked(contents: Mapping[str, bytes], keys: Iterable[str]) -> dict[str, bytes]:
+    """The .bib files that have these entries, with a note on each that the PDF will show."""
+    wanted, marked = {key.lower() for key in keys}, {}
+    for path in _bib_files(contents, read_paper(contents)) if wanted else ():
+        text = text_of(contents, path)
+        for entry in parse_string(text).entries:
+            if entry.key.lower() in wanted and entry.raw:
+                # First, since of two notes BibTeX keeps the first.
+                noted = entry.raw.replace(",", f", note = {{{_UNCHECKED_NOTE}}},", 1)
+                text = text.replace(entry.raw, noted)
+                marked[path] = text.encode()
+    return marked
 
 
 def identifiers_to_look_up(contents: Mapping[str, bytes], records: Iterable[Record]) -> list[str]:
     """Those in cited entries that no record has yet."""
     known = {identifier for record in records for identifier in record.identifiers}
-    named = (found for cited in _cited(contents) for found in _identifiers(cited.entry or {}))
+    entries = (cited.entry or {} for cited in _cited(contents, read_paper(contents)))
+    named = (found for entry in entries for found in _identifiers(entry))
     return list(dict.fromkeys(str(found) for found in named if found not in known))
 
 
@@ -128,7 +147,7 @@ def _judge(
     entry: _Entry | None, records: Sequence[Record], unasked: set[Identifier | None]
 ) -> tuple[CitationStatus, str]:
     if entry is None:
-        return CitationStatus.UNKNOWN, "No .bib file of the paper has this key."
+        return CitationStatus.UNKNOWN, "No .bib file of the paper has this key, or it is typed out."
     if (doi := entry.get("doi", "").strip()) and not identify(re.sub(r"[\\{}]", "", doi)):
         return CitationStatus.UNKNOWN, f"{doi} is not a DOI."
     groups = {i: [r for r in records if i in r.identifiers] for i in _identifiers(entry)}
@@ -178,9 +197,27 @@ def _identifiers(entry: _Entry) -> list[Identifier]:
     return list(dict.fromkeys(found for text in texts if (found := identify(text))))
 
 
-def _cited(contents: Mapping[str, bytes]) -> Iterator[_Cited]:
-    paper = read_paper(contents)
+def _typed(paper: Paper, records: Sequence[Record]) -> Iterator[Citation]:
+    for source in paper.sources:
+        for typed in typed_citations(source):
+            status = CitationStatus.UNKNOWN
+            detail = "It is named in the text, and no fetched record is this work."
+            if record := next(filter(typed.names, records), None):
+                status, detail = CitationStatus.RESOLVED, f"{record.index}: {record.title}"[:500]
+            key, line = printable(typed.text), source.line(typed.offset)
+            yield Citation(key=key, status=status, detail=detail, file=source.path, line=line)
+
+
+def _cited(contents: Mapping[str, bytes], paper: Paper) -> Iterator[_Cited]:
     entries = _entries(contents, paper)
+    # What the text itself puts under a key is printed, whatever a .bib file has for that key.
+    for source in paper.sources:
+        text = without_comments(source.text)
+        if written := _WRITTEN_BIB.search(text):
+            place = f"{source.path}:{source.line(written.start())}"
+            raise InputError(f"{place}: a bibliography must be a .bib file of its own")
+        for key in _TYPED_ENTRY.findall(text):
+            entries.pop(key.lower(), None)
     seen = set()
     for source in paper.sources:
         # A key in braces may be cited through a macro of the paper's own.
@@ -194,12 +231,16 @@ def _cited(contents: Mapping[str, bytes]) -> Iterator[_Cited]:
                     yield _Cited(key, source.path, line, entries.get(key.lower()))
 
 
-def _entries(contents: Mapping[str, bytes], paper: Paper) -> dict[str, _Entry]:
-    """By key in lower case, as BibTeX matches them."""
+def _bib_files(contents: Mapping[str, bytes], paper: Paper) -> list[str]:
     names = (mention.name for source in paper.sources for mention in source.scan.bibliographies)
     paths = (resolve(f"{name.removesuffix('.bib')}.bib", paper.main) for name in names)
+    return list(dict.fromkeys(path for path in paths if path in contents))
+
+
+def _entries(contents: Mapping[str, bytes], paper: Paper) -> dict[str, _Entry]:
+    """By key in lower case, as BibTeX matches them."""
     entries: dict[str, _Entry] = {}
-    for path in dict.fromkeys(path for path in paths if path in contents):
+    for path in _bib_files(contents, paper):
         library = parse_string(text_of(contents, path))
         for block in library.failed_blocks:
             line = (block.start_line or 0) + 1

@@ -21,15 +21,13 @@ _SHARED_POWER = re.compile(rf"(?:\s*±\s*(?:{_DIGITS}))?\s*\)\s*{_TIMES}\s*10\^(
 _MAGNITUDES = {"k": 3, "K": 3, "thousand": 3, "M": 6, "million": 6, "B": 9, "billion": 9}
 _MAGNITUDE = re.compile(rf"\s?({'|'.join(_MAGNITUDES)})\b")
 
-_MONTH = (
-    r"(?:January|February|March|April|May|June|July|August|September|October|November|December)"
-)
+MONTH = r"(?:January|February|March|April|May|June|July|August|September|October|November|December)"
 _ITEM = r"\(?(?:1?\d\.\d{1,2}|\d{1,3})[a-z]?\)?(?!\.?\d)"
 _NO_RESULT = re.compile(
     "|".join(
         (
             r"\b(?:https?://|www\.)\S+|\b10\.\d{4,9}/\S+|(?i:\barxiv)[:\s]+\d{4}\.\d{4,5}(?:v\d+)?",
-            rf"\b\d{{4}}-\d\d-\d\d\b|\b{_MONTH}\s+\d\d?\b(?!\.\d)|(?<![\d.])\d\d?\s+{_MONTH}\b",
+            rf"\b\d{{4}}-\d\d-\d\d\b|\b{MONTH}\s+\d\d?\b(?!\.\d)|(?<![\d.])\d\d?\s+{MONTH}\b",
             rf"\b(?:19|20)\d\d{_DASH}{{1,2}}\d\d\b(?!\.\d)",
             # "Table 1", and "Tables 1 and 2".
             r"(?:\b(?:Table|Tab\.|Figure|Fig\.|Section|Sec\.|Chapter|Appendix|Equation|Eq\.|Theorem"

@@ -37,7 +37,7 @@ def check(run: Run) -> list[str]:
         return [f"{layout.PAPER} is missing"]
     problems = list(_citations(run))
     metrics = generated.metrics_file(run)
-    found = check_manuscript(run.task, run.environment(), run.state.blobs, metrics, "build")
+    found = check_manuscript(run.task, run.environment(), _marked(run), metrics, "build")
     problems += (
         f"untraced number {number.text} at {number.file}:{number.line}: it matches no metric"
         for number in found.tracing.untraced[:_MOST_LISTED]
@@ -63,7 +63,7 @@ def reproduce(run: Run, number: int, *, after_revision: bool) -> Result:
         timeout=min(MAX_SECONDS, max(run.left.seconds / (1 if after_revision else 4), 1)),
         data_analysis=run.request.research_mode is Mode.DATA_ANALYSIS,
     )
-    files = run.state.blobs
+    files = _marked(run)
     # Only an earlier round's revision can have left no metrics to compare with.
     claimed = files[layout.METRICS] if _has_metrics(run) else run.put_text('{"metrics": {}}')
     result = check_study(run.task, run.environment(), files, claimed, rules, f"{side}-revision")
@@ -81,6 +81,14 @@ def pages(run: Run, path: str, first: int) -> tuple[Blob, ...]:
     if first > len(drawn):
         raise InputError(f"the last page of {path} that can be shown is {len(drawn)}")
     return drawn[first - 1 :]
+
+
+def _marked(run: Run) -> dict[str, Blob]:
+    """The workspace as it is built: a work that could not be checked says so in the PDF."""
+    files, blobs = run.state.blobs, run.task.blobs
+    keys = (work.key for work in run.state.citations if work.status == "unchecked")
+    marked = citations.mark_unchecked(Contents(files, blobs), keys)
+    return files | {path: blobs.put(content) for path, content in marked.items()}
 
 
 def _has_metrics(run: Run) -> bool:
