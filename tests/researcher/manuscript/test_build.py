@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 
 from reproof.researcher.manuscript import STYLE_FILE, templates
-from reproof.researcher.manuscript.build import build_pdf, has_tex
+from reproof.researcher.manuscript.build import build_pdf
 from reproof.researcher.manuscript.citations import bibtex
 from reproof.researcher.manuscript.macros import macros_tex, parse_about
 from reproof.researcher.manuscript.previews import PreviewError, previews
@@ -185,11 +185,10 @@ def test_of_a_workspace_the_code_gets_only_code_and_data(in_task):
     def check(task, image):
         blobs = stored(task, files)
         rules = Rules(data_analysis=True)
-        result = check_study(task, image, blobs, blobs["results/metrics.json"], rules, "check")
-        return result, has_tex(task, image, "check")
+        return check_study(task, image, blobs, blobs["results/metrics.json"], rules, "check")
 
-    result, tex = in_task(check)
-    assert (result.verdict, result.without_data.outcome, tex) == ("reproduced", "needed", True)
+    result = in_task(check)
+    assert (result.verdict, result.without_data.outcome) == ("reproduced", "needed")
     seen = in_task.blobs.text(result.output).split()
     assert seen == ["./code/reproduce.sh", "./code/tool", "./data/a/b"]
 

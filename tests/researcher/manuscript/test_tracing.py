@@ -203,9 +203,7 @@ def test_a_declared_constant_is_listed_and_covers_only_its_own_value():
     ids=lambda value: value[:30],
 )
 def test_what_cannot_be_vouched_for_is_a_problem(body, reason):
-    tracing = traced(body)
-    assert not tracing.passed
-    assert reason in tracing.problems[0]
+    assert reason in traced(body).problems[0]
 
 
 def test_a_text_that_is_too_long_in_all_is_refused(monkeypatch):

@@ -66,7 +66,9 @@ def test_a_failed_build_is_repaired_from_its_log_and_an_outage_is_marked(before,
 
 def test_hard_coded_metrics_fail_a_data_analysis(before, honest, script):
     metrics = json.loads(honest.study.file("results/metrics.json"))["metrics"]
-    cheat = write("code/reproduce.sh", writes(**metrics))
+    # One count that does come from the data must not cover for the rest.
+    counted = f"[ -e data/Norris.dat ] || {writes(**metrics | {'observations': 0})}"
+    cheat = write("code/reproduce.sh", f"{writes(**metrics)}\n{counted}")
     script.script["reproduction", "work"].append(calls(cheat))
     report = before("reproduction").run()
 

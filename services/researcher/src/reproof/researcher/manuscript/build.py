@@ -21,7 +21,6 @@ from reproof.researcher.manuscript.layout import (
 )
 from reproof.researcher.manuscript.logs import problems_in
 from reproof.researcher.manuscript.macros import HEADER, MACROS_FILE, macros_tex
-from reproof.researcher.manuscript.previews import previews
 from reproof.shared.blobs import Blob
 from reproof.shared.errors import InputError
 from reproof.shared.jobs.sandboxes import Environment, Session
@@ -29,17 +28,6 @@ from reproof.shared.jobs.task import RequestT, Task
 from reproof.shared.sandbox.interface import Command, Outcome, OversizeError
 from reproof.shared.text import printable, tail
 from reproof.shared.values import Value
-
-__all__ = [
-    "HOW_TO_GET_TEX",
-    "Build",
-    "BuildStatus",
-    "build_pdf",
-    "has_tex",
-    "previews",
-    "tex_version",
-    "version_in",
-]
 
 HOW_TO_GET_TEX = (
     "Install TeX (Debian, Ubuntu: apt install --no-install-recommends texlive-latex-recommended),"
@@ -71,16 +59,6 @@ class Build(Value):
     """The study's files that TeX read."""
     tex: str | None = None
     """The version of TeX."""
-
-
-def tex_version(task: Task[RequestT], environment: Environment, phase: str) -> str | None:
-    """None unless the environment has pdflatex and bibtex."""
-    with task.sandboxes.open(environment, phase) as session:
-        return version_in(session.run)
-
-
-def has_tex(task: Task[RequestT], environment: Environment, phase: str) -> bool:
-    return tex_version(task, environment, phase) is not None
 
 
 def build_pdf(

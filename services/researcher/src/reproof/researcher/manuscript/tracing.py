@@ -45,10 +45,6 @@ class Tracing(Value):
     problems: tuple[str, ...] = ()
     """What keeps the text from being vouched for, such as a redefined macro. Each fails."""
 
-    @property
-    def passed(self) -> bool:
-        return not self.untraced and not self.problems
-
 
 def trace(contents: Mapping[str, bytes], metrics: Metrics, read: Sequence[str] = ()) -> Tracing:
     """`read` has the files that a whole build read. A bad paper is a problem, not an error."""

@@ -6,7 +6,7 @@ reproduction = summarise(result, blobs)            # report.py: the keys of a re
 blocks = describe_reproduction(reproduction)       # describe.py
 """
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 from reproof.researcher.manuscript import layout
@@ -54,14 +54,15 @@ def check_study(
     rules: Rules,
     phase: str,
     *,
-    tex: Environment | None = None,
+    decisive: Collection[str] = (),
 ) -> Result:
     """Run the code, compare its metrics, run it without data, and check the manuscript.
 
     `environment` has the packages, and must hold no results. `files` may be a whole workspace:
     the code gets `code/` and `data/`, at /study, and the manuscript is checked if there is one.
-    It is built in `tex`, by default `environment`. Without TeX the build is `not_checked`, which
-    fails nothing. Raises `InputError` if `claimed` is no metrics file.
+    Without TeX the build is `not_checked`, which fails nothing. If the `decisive` metrics all come
+    back without data, the others do not excuse it. Raises `InputError` if `claimed` is no metrics
+    file.
     """
     metrics_file = task.blobs.get(claimed, MAX_METRICS_BYTES)
     metrics = parse_metrics(metrics_file, _NAME)
@@ -75,12 +76,14 @@ def check_study(
     if judgement.verdict is not Verdict.REPRODUCED:
         without_data = WithoutData(outcome=DataUse.NOT_RUN, detail="The metrics did not come back.")
     else:
-        without_data = _without_data(task, environment, files, metrics, rules, first, phase)
+        without_data = _without_data(
+            task, environment, files, metrics, decisive, rules, first, phase
+        )
 
     manuscript = None
     if any(path.startswith(f"{layout.FOLDER}/") for path in files):
         manuscript = check_manuscript(
-            task, tex or environment, files, metrics_file, f"{phase}-build", first.paper_files
+            task, environment, files, metrics_file, f"{phase}-build", first.paper_files
         )
 
     judgement = conclude(judgement, _findings(manuscript, without_data), rules.data_analysis)
@@ -105,7 +108,7 @@ def check_manuscript(
     phase: str,
     written: Mapping[str, Blob] | None = None,
 ) -> ManuscriptCheck:
-    """Build and trace, with no re-execution: all there is to check in a literature review.
+    """Build and trace, with no re-execution.
 
     Of the files that a re-execution has `written`, figures replace the study's. Text never does,
     since the study's own is the claim.
@@ -131,6 +134,7 @@ def _without_data(
     environment: Environment,
     files: Mapping[str, Blob],
     claimed: Metrics,
+    decisive: Collection[str],
     rules: Rules,
     first: Execution,
     phase: str,
@@ -145,7 +149,7 @@ def _without_data(
     # However it ends: a script may write its numbers first and miss the data afterwards.
     same = matching(claimed, second.metrics, Tolerance(rules.rtol, rules.atol))
     return WithoutData(
-        outcome=DataUse.SAME_METRICS if len(same) == len(claimed) else DataUse.NEEDED,
+        outcome=DataUse.SAME_METRICS if same.issuperset(decisive or claimed) else DataUse.NEEDED,
         detail=f"{len(same)} of {len(claimed)} claimed metrics come back.",
         unchanged=tuple(reportable(key[:200]) for key in claimed if key in same)[:100],
     )

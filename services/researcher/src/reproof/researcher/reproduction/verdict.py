@@ -10,7 +10,7 @@ from typing import Any
 from reproof.researcher.reproduction.metrics import Metrics
 from reproof.shared.sandbox.interface import Outcome
 
-RULE_VERSION = 2
+RULE_VERSION = 3
 
 
 class Verdict(StrEnum):

@@ -17,6 +17,7 @@ from reproof.researcher.research.request import PREFLIGHT, ResearchRequest, Stag
 from reproof.researcher.research.run import Run
 from reproof.researcher.research.sessions import loop
 from reproof.researcher.research.stages import Stage, conditions
+from reproof.researcher.research.workspace import layout
 from reproof.shared.jobs.events import Status, TaskQueued
 from reproof.shared.jobs.leases import JobStoppedError
 from reproof.shared.jobs.task import Task
@@ -88,8 +89,7 @@ def _work(run: Run, stage: Stage, this: Round) -> Stop | None:
         return _failure(run, run.state.endings[last].ending, last == repair, problems)
     if stage.reproduces:
         result = paper.reproduce(run, this.started.round, after_revision=True)
-        built = result.manuscript is not None and result.manuscript.build.pdf is not None
-        if result.verdict is not Verdict.REPRODUCED or not built:
+        if result.verdict is not Verdict.REPRODUCED or layout.PDF not in run.state.files:
             reason = f"after the revision, the study does not reproduce. {result.detail}"
             return Stop(Status.FAILED, reason)
     return None

@@ -15,6 +15,7 @@ from reproof.researcher.research.events import CitationsChecked, CitedWork, Stud
 from reproof.researcher.research.request import Mode
 from reproof.researcher.research.run import Run
 from reproof.researcher.research.stages.conditions import Evidence
+from reproof.researcher.research.stages.documents import Plan
 from reproof.researcher.research.workspace import generated, layout
 from reproof.researcher.sources.literature import UnavailableError
 from reproof.shared.blobs import Blob
@@ -66,7 +67,11 @@ def reproduce(run: Run, number: int, *, after_revision: bool) -> Result:
     files = _marked(run)
     # Only an earlier round's revision can have left no metrics to compare with.
     claimed = files[layout.METRICS] if _has_metrics(run) else run.put_text('{"metrics": {}}')
-    result = check_study(run.task, run.environment(), files, claimed, rules, f"{side}-revision")
+    plan = evidence(run).document(layout.PLAN, Plan)
+    decisive = {key for hypothesis in plan.hypotheses for key in hypothesis.metrics}
+    result = check_study(
+        run.task, run.environment(), files, claimed, rules, f"{side}-revision", decisive=decisive
+    )
     if result.manuscript:
         _keep(run, result.manuscript.build)
     run.record(StudyReproduced(round=number, after_revision=after_revision, result=result))
