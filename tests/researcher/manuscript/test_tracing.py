@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from reproof.researcher.manuscript.layout import MAX_TEXT_BYTES
 from reproof.researcher.manuscript.macros import macros_tex
 from reproof.researcher.manuscript.tracing import trace
 from tests.support.studies import paper
@@ -71,6 +72,7 @@ def test_a_metric_at_its_printed_precision_is_traced_and_is_a_number(text):
         ("0.94, 0.9345 and 0.930", "0.94 0.9345 0.930"),
         ("93.5 and 0.262 and $-0.93$", "93.5 0.262 -0.93"),
         ("\N{MINUS SIGN}0.93", "-0.93"),
+        (r"99\% prediction accuracy, and 95\% of intervals", "99% 95%"),
         (r"$1.2\times10^{3}$ and $p < 10^{-9}$", "1.2\N{MULTIPLICATION SIGN}10^3 10^-9"),
         (r"12,346 and 61.2--70.1", "12,346 70.1"),
         (r"3 runs, $7$ outliers and $(n = 8)$", "3 7 8"),
@@ -125,7 +127,8 @@ def test_an_ordinary_paper_raises_no_false_alarm():
     ResNet-50, GPT-3.5, Llama-3.1-8B, Qwen2.5, CIFAR-10, COVID-19, F1, top-5, 3D and the 2nd run
     use Python 3.11, NumPy 2.4.6, version 7.2 and v1.5, from 2026-12-25, for 2019--21.
     We (1) fit and (2) test, with a 95\% confidence interval, $R^2$, R\textsuperscript{2}, CO$_2$,
-    $\chi^2$, $x_{i+1}$, $w_{12}$, $t_{0.975}$, $\beta_1 = 0$, $[0, 1]$ and $\sqrt[3]{x}$:
+    a 95\% interval, 90\% percentile bootstrap intervals, a 99\% Wilson
+    CI, $\chi^2$, $x_{i+1}$, $w_{12}$, $t_{0.975}$, $\beta_1 = 0$, $[0, 1]$ and $\sqrt[3]{x}$:
     \begin{equation} s^2 = \frac{1}{n-2} \sum_{i=1}^{n} (y_i - 2\pi x_i)^2
     \label{eq:5} \end{equation}
     \url{https://example.org/a%20b/77.7} https://example.org/88 doi:10.1000/182 arXiv:1412.6980
@@ -167,7 +170,8 @@ def test_the_macros_of_a_package_or_a_bibliography_are_traced_where_they_are_use
 
 
 def test_only_a_generated_metrics_file_is_passed_over():
-    stale = macros_tex(b'{"metrics": {"accuracy": 99.1}}')
+    stale = macros_tex(b'{"metrics": {"curve": [%s0]}}' % (b"99.1," * 2000))
+    assert len(stale) > MAX_TEXT_BYTES
     assert untraced(r"\input{metrics}", metrics_tex=stale) == []
     assert untraced(r"\input{metrics}", metrics_tex=r"\def\acc{99.1}") == ["99.1"]
 

@@ -136,3 +136,15 @@ def test_post_conditions_check_content(tmp_path, stage, path, content, problem):
 
 def test_the_literature_must_have_been_consulted(tmp_path):
     assert "never consulted" in problems(tmp_path, "literature", SOUND, searched=False)
+
+
+def test_terse_fields_a_long_method_and_many_metrics_are_no_faults(tmp_path):
+    hypotheses = [norris.PLAN["hypotheses"][0] | {"refuted_if": "b1_t <= 2"}]
+    datasets = [norris.DATASETS["datasets"][0] | {"origin": "Supplied."}]
+    files = SOUND | {
+        "plan/plan.json": norris.PLAN | {"hypotheses": hypotheses, "method": "A step. " * 1000},
+        "sources/datasets.json": norris.DATASETS | {"datasets": datasets},
+        "manuscript/metrics.tex": "%" * (2 << 20),
+    }
+
+    assert problems(tmp_path, "reproduction", files) == ""

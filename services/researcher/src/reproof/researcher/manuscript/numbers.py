@@ -51,7 +51,10 @@ _NO_RESULT = re.compile(
         )
     )
 )
-_LEVEL = re.compile(r"(?:90|95|99)\s?%[\s-]+(?:\w+ )?(?:confidence|credible|prediction|CIs?)\b")
+_LEVEL = re.compile(
+    r"(?:90|95|99)\s?%[\s-]+(?:(?!(?:of|in|on|at|with|and|the)\b)[\w-]+\s+){0,2}"
+    r"(?:confidence|credible|intervals?|prediction\s+band|CIs?)\b"
+)
 _YEAR = re.compile(r"1[6-9]\d\d|20[0-4]\d")
 _COUNTED = re.compile(r"\s*(?!(?:was|is|has|as|its|this|thus|shows)\b)[a-z]+s\b")
 _BEFORE_YEAR = re.compile(r"\b(?:[Ii]n|[Tt]he|[Ss]ince|until|before|after|al\.)\s$")

@@ -16,6 +16,7 @@ MAX_CHARACTERS = 4 << 20
 _STYLES = (".sty", ".cls", ".clo", ".cfg", ".def", ".fd")
 _PART_OF_TEX = ("glyphtounicode", "epsf", "xy")
 _HIDING = re.compile(r"\^\^|\\catcode|\\@makeother|\\scantokens|\\openin")
+_GENERATED = re.compile(rb"(?:\xef\xbb\xbf)?" + re.escape(HEADER.encode()))
 _COMMENT = re.compile(r"(\\.)|%.*")
 
 
@@ -83,9 +84,9 @@ def _follow(
     for path in pending:
         if path in texts:
             continue
-        texts[path] = text_of(contents, path) if path in contents else HEADER
-        if path == MACROS_FILE and texts[path].startswith(HEADER):
-            texts[path] = HEADER
+        # Many metrics make the generated file larger than a text may be.
+        generated = path == MACROS_FILE and _GENERATED.match(contents.get(path, b""))
+        texts[path] = HEADER if generated or path not in contents else text_of(contents, path)
         if sum(map(len, texts.values())) > MAX_CHARACTERS:
             raise InputError(f"the text is longer than the limit of {MAX_CHARACTERS >> 20} MiB")
         source = Source(path, texts[path], scan(texts[path], path, frozenset(), frozenset()))

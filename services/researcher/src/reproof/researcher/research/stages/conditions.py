@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from reproof.researcher.manuscript.escaping import escape
-from reproof.researcher.manuscript.macros import parse_about
+from reproof.researcher.manuscript.macros import MACROS_FILE, parse_about
 from reproof.researcher.manuscript.tracing import trace
 from reproof.researcher.reproduction.metrics import MAX_METRICS_BYTES, parse_metrics
 from reproof.researcher.research.request import Mode
@@ -19,7 +19,7 @@ from reproof.researcher.research.workspace import layout
 from reproof.shared.blobs import Blob, Blobs
 from reproof.shared.errors import InputError, NotFoundError
 
-RULE_VERSION = 1
+RULE_VERSION = 2
 PLACEHOLDER = re.compile(r"\{\{\s*([^{}]+?)\s*\}\}")
 _MOST_PROBLEMS = 40
 _FIGURES = {".pdf": b"%PDF-", ".png": b"\x89PNG\r\n", ".jpg": b"\xff\xd8", ".jpeg": b"\xff\xd8"}
@@ -169,7 +169,8 @@ def hypotheses_are_judged(evidence: Evidence) -> Iterator[str]:
 
 def paper_is_whole(evidence: Evidence) -> Iterator[str]:
     evidence.content(layout.PAPER)
-    sources = (evidence.content(p) for p in evidence.under("manuscript") if p.endswith(".tex"))
+    written = (path for path in evidence.under("manuscript") if path != MACROS_FILE)
+    sources = (evidence.content(path) for path in written if path.endswith(".tex"))
     text = re.sub(r"(?<!\\)%.*", "", b"\n".join(sources).decode(errors="replace"))
     headings = " ".join(re.findall(r"\\(?:sub)?section\*?\s*\{([^}]*)", text)).lower()
     if r"\begin{abstract}" not in text:

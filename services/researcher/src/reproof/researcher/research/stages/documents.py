@@ -18,7 +18,9 @@ from reproof.shared.values import explain
 MAX_DOCUMENT_BYTES = 1 << 20
 
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
-Prose = Annotated[str, StringConstraints(strip_whitespace=True, min_length=15, max_length=6000)]
+Phrase = Annotated[str, StringConstraints(strip_whitespace=True, min_length=5, max_length=20_000)]
+"""Where a few signs can say it all, as in `p > 0.05`."""
+Prose = Annotated[str, StringConstraints(strip_whitespace=True, min_length=15, max_length=20_000)]
 _AnyCase = BeforeValidator(lambda word: word.strip().lower() if isinstance(word, str) else word)
 
 
@@ -41,13 +43,13 @@ class Intake(Feasibility):
 
 class PlannedMetric(Document):
     key: Name
-    definition: Prose
+    definition: Phrase
 
 
 class Hypothesis(Document):
     id: Name
     statement: Prose
-    refuted_if: Prose
+    refuted_if: Phrase
     metrics: list[Name] = Field(min_length=1)
 
 
@@ -68,8 +70,8 @@ class Literature(Document):
 
 
 class Dataset(Document):
-    path: Name
-    origin: Prose
+    path: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=600)]
+    origin: Phrase
     description: Prose
 
 
