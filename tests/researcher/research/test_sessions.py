@@ -53,6 +53,14 @@ def test_a_model_that_babbles_ends_the_run_soon(before, script, babble, expected
     assert "plan/intake.json is missing" in report.stages[0].reason
 
 
+def test_a_session_can_try_its_conditions_before_it_ends(before, script):
+    script.script["intake", "work"] = [calls(("check", {}), *STATE.tools, ("check", {}))]
+    before("intake").run("intake")
+
+    unmet, _, met = results(script.asked("intake")[1])
+    assert (unmet, met.splitlines()[0]) == ("plan/intake.json is missing", "All checks pass.")
+
+
 def test_a_call_that_was_cut_off_is_not_run(before, script):
     half = Says(tools=[write("code/half.py", "pri")], stop_reason="max_tokens")
     script.script["intake", "work"] = [half, STATE]

@@ -115,9 +115,7 @@ def _session(run: Run, stage: Stage, name: str, allowance: Allowance, turns: int
             run.task.note(f"Repairing the {stage.key} stage: {known[0].splitlines()[0][:200]}")
         loop.hold(run, stage, state.sessions[name], known)
     if name not in state.checks:
-        problems = conditions.unmet(stage.conditions, paper.evidence(run))
-        problems += paper.check(run) if stage.builds else []
-        stored = tuple(map(run.put_text, problems))
+        stored = tuple(map(run.put_text, paper.unmet(run, stage)))
         version = conditions.RULE_VERSION
         run.record(ConditionsChecked(session=name, rule_version=version, problems=stored))
     return [blobs.text(problem) for problem in state.checks[name].problems]

@@ -14,6 +14,7 @@ from reproof.researcher.research import library
 from reproof.researcher.research.events import CitationsChecked, CitedWork, StudyReproduced
 from reproof.researcher.research.request import Mode
 from reproof.researcher.research.run import Run
+from reproof.researcher.research.stages import Stage, conditions
 from reproof.researcher.research.stages.conditions import Evidence
 from reproof.researcher.research.stages.documents import Plan
 from reproof.researcher.research.workspace import generated, layout
@@ -30,6 +31,12 @@ _PAGES_AT_ONCE = 4
 def evidence(run: Run) -> Evidence:
     mode, searched = run.request.research_mode, bool(run.state.searches)
     return Evidence(run.state.blobs, run.task.blobs, mode, library.records(run), searched)
+
+
+def unmet(run: Run, stage: Stage) -> list[str]:
+    """The stage's post-conditions that the workspace fails."""
+    problems = conditions.unmet(stage.conditions, evidence(run))
+    return problems + check(run) if stage.builds else problems
 
 
 def check(run: Run) -> list[str]:

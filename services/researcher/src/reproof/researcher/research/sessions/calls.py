@@ -79,6 +79,10 @@ class Build(Call):
     and citations, as the platform does at the end of the stage."""
 
 
+class Check(Call):
+    """Run the checks that this stage's files must pass when the session ends."""
+
+
 class Preview(Call):
     """Look at pages of a PDF in the workspace: the built paper, or a figure."""
 

@@ -102,6 +102,8 @@ class Toolbox:
             case calls.Build():
                 problems = paper.check(run)
                 return [text("\n".join(problems) or f"Built {layout.PDF}, and all checks pass.")]
+            case calls.Check():
+                return [text("\n".join(paper.unmet(run, self._stage)) or "All checks pass.")]
             case calls.Preview():
                 pages = paper.pages(run, _relative(call.path), call.first_page)
                 return [picture(run.task.blobs.get(page)) for page in pages]

@@ -7,7 +7,7 @@ from reproof.researcher.research.request import StageKey
 from reproof.researcher.research.stages import conditions as holds
 from reproof.researcher.research.workspace import layout
 
-_FILES = ("shell", "read", "write", "edit")
+_FILES = ("shell", "read", "write", "edit", "check")
 _SOURCES = ("search", "lookup", "fetch")
 _AUTHOR = (*_FILES, "install", *_SOURCES, "build", "preview")
 
