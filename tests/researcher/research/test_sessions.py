@@ -63,10 +63,12 @@ def test_a_session_can_try_its_conditions_before_it_ends(before, script):
 
 def test_a_call_that_was_cut_off_is_not_run(before, script):
     half = Says(tools=[write("code/half.py", "pri")], stop_reason="max_tokens")
-    script.script["intake", "work"] = [half, STATE]
+    script.script["intake", "work"] = [half, Says(stop_reason="max_tokens"), STATE]
     report = before("intake").run("intake")
 
     assert results(script.asked("intake")[1])[0].startswith("Not run.")
+    only_thought = script.asked("intake")[2]["messages"][-2]["content"]
+    assert [block["type"] for block in only_thought] == ["thinking", "text"]
     assert "code/half.py" not in [artifact.path for artifact in report.artifacts]
 
 

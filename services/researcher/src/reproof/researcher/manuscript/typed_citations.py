@@ -17,7 +17,9 @@ _FORMS = (
     # Without its verb, this form is as often a place or a data set.
     re.compile(rf"\b{_AUTHORS}\s\({_YEAR}\)(?=\s+(?:\w+\s+)?(?:{_SAYS}))"),
 )
-_IDENTIFIER = re.compile(r"(?i)\b10\.\d{4,9}/(?:[^\s{}\\]|\\_)+|\barxiv(?::\s?|\.org/abs/)\d{4}\.\d{4,5}")
+_IDENTIFIER = re.compile(
+    r"(?i)\b10\.\d{4,9}/(?:[^\s{}\\]|\\_)+|\barxiv(?::\s?|\.org/abs/)\d{4}\.\d{4,5}"
+)
 
 
 @dataclass(frozen=True)
