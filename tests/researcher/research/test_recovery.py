@@ -120,6 +120,23 @@ def test_a_cancellation_ends_a_running_command_and_leaves_the_artifacts(before, 
     assert summary["elapsed_seconds"] > study.events("ToolRan")[0]["elapsed_seconds"]
 
 
+def test_a_cancellation_does_not_wait_for_a_download(new, script):
+    """The download never ends, and its own limit is far beyond the test's."""
+    url = script.library.add_file("/endless", b"", stall=True)
+    script.script["plan", "work"] = [calls(("fetch", {"url": url, "path": "data/endless"}))]
+    study, answer = new(allowed_domains=[script.library.domain]), script.library.answer
+    study.reproof = study.reproof.using(REPROOF_FETCH_SECONDS=86_400)
+
+    def cancels(target):
+        study.board(lambda board: board.cancel(study.job_id))
+        return answer(target)
+
+    script.library.answer = cancels
+    report = study.run()
+
+    assert (report.status, report.stages[1].status, report.fetches) == (*["cancelled"] * 2, ())
+
+
 def test_a_run_that_is_short_of_time_starts_no_stage(new, script):
     report = new(runtime_minutes=2).run()
 
@@ -144,6 +161,7 @@ def test_the_runs_cap_ends_whatever_is_running(before, script, skip_time, tmp_pa
         ended.set()
 
     assert report.stages[0].reason == "the run reached its cap of 240 minutes"
-    study.reproof.run("resume", study.job_id, "--out", tmp_path / "out", status=1)
+    resumed = study.reproof.run("resume", study.job_id, "--out", tmp_path / "out", status=1)
+    assert "Resuming adds no time" in resumed.stdout
     assert assert_is_whole(tmp_path / "out", "timeout")["elapsed_seconds"] >= 240 * 60
     assert len(script.model.requests) == 2, "a resumed run has not forgotten its time"

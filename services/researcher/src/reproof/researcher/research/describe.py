@@ -55,6 +55,8 @@ def _opening(report: ResearchReport) -> Iterator[Block]:
         yield Paragraph(f"To approve it and go on: reproof resume {report.job_id}")
     elif report.status is Status.BUDGET_EXCEEDED:
         yield Paragraph(f"To go on with more: reproof resume {report.job_id} --budget USD")
+    elif report.status is Status.TIMEOUT:
+        yield Paragraph("Resuming adds no time. Start a new study with a larger --runtime.")
 
 
 def _stage(stage: StageReport) -> tuple[str | Badge, ...]:
