@@ -1,5 +1,6 @@
 import io
 import json
+from datetime import UTC, datetime
 
 import pypdfium2
 import pytest
@@ -15,6 +16,13 @@ from reproof.researcher.reproduction.request import Rules
 from reproof.researcher.sources.records import Record
 from reproof.shared.errors import InputError
 from tests.support.studies import paper, png, writes
+
+
+def figure(year):
+    file, made = io.BytesIO(), datetime(year, 1, 1, tzinfo=UTC).timetuple()
+    Image.new("1", (8, 8)).save(file, "PDF", creationDate=made, modDate=made)
+    return file.getvalue()
+
 
 HOSTILE = r"}\input{absent} % # & ^^5c ~ é λ 中"
 METRICS = json.dumps(
@@ -42,7 +50,8 @@ WHOLE = {
         B \metricpercent{folds.0.a}; \metric[2]{tiny}; \metric{größe_}; \metricbetter{bias};
         \metricunit{bias}
 
-        \metric{best} \input{windows} \includegraphics{plot} Section \ref{s}. \bibliography{refs}"""
+        \metric{best} \input{windows} \includegraphics{plot}\includegraphics{dated}
+        Section \ref{s}. \bibliography{refs}"""
         + rf"\citep{{{RECORD.key}}} \immediate\write18{{echo escaped > shell.tex}}"
         + r"\IfFileExists{./shell.tex}{Shell}{No shell} \the\pdfshellescape."
     ),
@@ -52,6 +61,7 @@ WHOLE = {
     "manuscript/metrics.tex": r"\def\metric#1{forged}",
     "manuscript/reproof.cls": r"\errmessage{forged}",
     "results/figures/plot.png": png("red"),
+    "results/figures/dated.pdf": figure(year=2001),
 }
 
 
@@ -98,8 +108,9 @@ def test_references_settle_and_no_shell_is_run(text, whole):
     assert {"manuscript/windows.tex", "results/figures/plot.png"} < set(whole.read)
 
 
-def test_a_second_build_has_the_same_bytes(in_task, whole):
-    assert build(in_task, WHOLE).pdf == whole.pdf
+def test_a_second_build_has_the_same_bytes_though_a_figure_was_drawn_again(in_task, whole):
+    later = {"results/figures/dated.pdf": figure(year=2002)}
+    assert build(in_task, WHOLE | later).pdf == whole.pdf
 
 
 def test_a_stale_aux_file_defines_no_citation_or_reference(in_task):

@@ -43,6 +43,9 @@
 \renewcommand{\paragraph}{\@startsection{paragraph}{4}{\z@}%
   {1.6ex plus .5ex minus .2ex}{-.7em}{\normalfont\sffamily\bfseries}}
 
+% A figure's own date would be copied into the PDF, and each run of the code gives it another.
+\ifdefined\pdfsuppressptexinfo\pdfsuppressptexinfo=-1 \fi
+
 % No \today: the same sources must give the same bytes on any day.
 \author{}
 \date{}
