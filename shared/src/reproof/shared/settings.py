@@ -43,6 +43,8 @@ class Settings(BaseSettings):
     model: str | None = None
     model_prices: Annotated[dict[str, tuple[_Dollars, _Dollars]], NoDecode] = {}
 
+    allowed_domains: Annotated[tuple[str, ...], NoDecode] = ()
+
     probe_max_findings: int = Field(10, ge=0)
     probe_max_seconds: float = Field(600, gt=0)
 
@@ -77,12 +79,12 @@ class Settings(BaseSettings):
     def _any_case(cls, name: str) -> str:
         return name.strip().lower()
 
-    @field_validator("allowed_images", mode="before")
+    @field_validator("allowed_images", "allowed_domains", mode="before")
     @classmethod
-    def _comma_separated(cls, images: str | tuple[str, ...]) -> tuple[str, ...]:
-        if isinstance(images, str):
-            return tuple(name.strip() for name in images.split(",") if name.strip())
-        return images
+    def _comma_separated(cls, names: str | tuple[str, ...]) -> tuple[str, ...]:
+        if isinstance(names, str):
+            return tuple(name.strip() for name in names.split(",") if name.strip())
+        return names
 
     @field_validator("model_prices", mode="before")
     @classmethod

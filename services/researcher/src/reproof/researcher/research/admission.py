@@ -2,8 +2,6 @@
 
 from collections.abc import Iterable
 
-from pydantic_settings import BaseSettings, SettingsConfigDict
-
 from reproof.researcher.research.request import MAX_BRIEF_BYTES, PREFLIGHT, Mode, ResearchRequest
 from reproof.researcher.research.upload import brief_text, check_data
 from reproof.researcher.research.workspace.layout import lineage
@@ -13,13 +11,6 @@ from reproof.shared.model.prices import Price
 from reproof.shared.settings import Settings
 
 
-class _Operator(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="REPROOF_")
-
-    allowed_domains: str = ""
-    """What a gateway's callers may allow, with commas between, or `*`."""
-
-
 def admit(request: ResearchRequest, settings: Settings, through_gateway: bool) -> None:
     if request.model is None:
         raise InputError("a study needs a model; name one with --model or REPROOF_MODEL")
@@ -27,10 +18,9 @@ def admit(request: ResearchRequest, settings: Settings, through_gateway: bool) -
         Price(model, settings.model_prices)  # refuses a model with no known price
     if request.mode is Mode.DATA_ANALYSIS and not (request.data or request.allowed_domains):
         raise InputError("a data analysis needs data; give --data, or --allow-domain to fetch it")
-    bounds = [name.strip() for name in _Operator().allowed_domains.split(",") if name.strip()]
-    if through_gateway and "*" not in bounds:
+    if through_gateway and "*" not in settings.allowed_domains:
         for domain in request.allowed_domains:
-            if not _is_within(domain, bounds):
+            if not _is_within(domain, settings.allowed_domains):
                 raise InputError(f"the domain {domain} is not in REPROOF_ALLOWED_DOMAINS")
 
 
