@@ -67,6 +67,7 @@ def test_verdicts(claimed, exit_code, limit, produced, verdict):
     [
         ("reproduced", Findings(untraced="abcde"), False, "mismatch", "a, b, c and 2 more"),
         ("reproduced", Findings(unreadable=["why"]), False, "failed", "cannot be traced: why"),
+        ("reproduced", Findings(undrawn=["a.pdf"]), False, "mismatch", "write the figure a.pdf"),
         ("mismatch", Findings(build_problems=["why"]), False, "failed", "does not build: why"),
         ("failed", Findings(untraced=["7"]), False, "failed", "manuscript: 7"),
         ("reproduced", Findings(build_unchecked=True), False, "reproduced", "not checked"),

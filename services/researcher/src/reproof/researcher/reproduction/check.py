@@ -55,14 +55,15 @@ def check_study(
     phase: str,
     *,
     decisive: Collection[str] = (),
+    must_draw: bool = False,
 ) -> Result:
     """Run the code, compare its metrics, run it without data, and check the manuscript.
 
     `environment` has the packages, and must hold no results. `files` may be a whole workspace:
     the code gets `code/` and `data/`, at /study, and the manuscript is checked if there is one.
     Without TeX the build is `not_checked`, which fails nothing. If the `decisive` metrics all come
-    back without data, the others do not excuse it. Raises `InputError` if `claimed` is no metrics
-    file.
+    back without data, the others do not excuse it. With `must_draw`, the code must write each
+    figure that the paper takes from `results/`. Raises `InputError` if `claimed` is malformed.
     """
     metrics_file = task.blobs.get(claimed, MAX_METRICS_BYTES)
     metrics = parse_metrics(metrics_file, _NAME)
@@ -86,7 +87,11 @@ def check_study(
             task, environment, files, metrics_file, f"{phase}-build", first.paper_files
         )
 
-    judgement = conclude(judgement, _findings(manuscript, without_data), rules.data_analysis)
+    findings = _findings(manuscript, without_data)
+    if manuscript and must_draw and first.run.succeeded:
+        kept = (figure.file for figure in manuscript.figures if not figure.regenerated)
+        findings = replace(findings, undrawn=[p for p in kept if p.startswith("results/")])
+    judgement = conclude(judgement, findings, rules.data_analysis)
     return Result(
         rule_version=RULE_VERSION,
         verdict=judgement.verdict,

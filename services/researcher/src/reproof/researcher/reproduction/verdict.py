@@ -38,6 +38,7 @@ class Findings:
 
     untraced: Sequence[str] = ()
     unreadable: Sequence[str] = ()
+    undrawn: Sequence[str] = ()
     build_problems: Sequence[str] = ()
     build_unchecked: bool = False
     same_without_data: bool = False
@@ -65,6 +66,9 @@ def conclude(judgement: Judgement, findings: Findings, data_analysis: bool) -> J
         more = len(findings.untraced) - 3
         listed = ", ".join(findings.untraced[:3]) + (f" and {more} more" if more > 0 else "")
         reasons.append(f"Untraced in the manuscript: {listed}.")
+    if findings.undrawn:
+        verdicts.add(Verdict.MISMATCH)
+        reasons.append(f"The code does not write the figure {findings.undrawn[0]}.")
     if findings.unreadable:
         verdicts.add(Verdict.FAILED)
         reasons.append(f"The manuscript cannot be traced: {findings.unreadable[0]}.")

@@ -77,7 +77,14 @@ def reproduce(run: Run, number: int, *, after_revision: bool) -> Result:
     plan = evidence(run).document(layout.PLAN, Plan)
     decisive = {key for hypothesis in plan.hypotheses for key in hypothesis.metrics}
     result = check_study(
-        run.task, run.environment(), files, claimed, rules, f"{side}-revision", decisive=decisive
+        run.task,
+        run.environment(),
+        files,
+        claimed,
+        rules,
+        f"{side}-revision",
+        decisive=decisive,
+        must_draw=True,
     )
     if result.manuscript:
         _keep(run, result.manuscript.build)
