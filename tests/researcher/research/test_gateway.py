@@ -7,19 +7,16 @@ import httpx
 import pytest
 
 from tests.support.deployments import TOKEN, embedded
-from tests.support.model_server import Refuses
 from tests.support.scripted_study import BRIEF, DATA, calls, write
 from tests.support.servers import running_redis
 
 
-@pytest.mark.parametrize("whole", [False, pytest.param(True, marks=pytest.mark.exhaustive)])
+@pytest.mark.exhaustive
 def test_a_study_runs_on_a_worker_and_its_artifacts_are_downloads(
-    script, tmp_path, bubblewrap_target, warm_cache, postgres, whole
+    script, tmp_path, bubblewrap_target, warm_cache, postgres
 ):
     page = "code/a #1?%20é.html"
     script.script["plan", "work"].append(calls(write(page, "<script>alert(1)</script>")))
-    if not whole:
-        script.script["data", "work"] = [Refuses(400)]
     out = tmp_path / "out"
     with running_redis() as redis:
         operator = embedded(tmp_path / "server", bubblewrap_target, warm_cache).using(
@@ -37,7 +34,7 @@ def test_a_study_runs_on_a_worker_and_its_artifacts_are_downloads(
             assert "not in REPROOF_ALLOWED_DOMAINS" in user.refuses(*research, "badexample.org")
             paused = user.json(*research, "www.example.org", "--until", "plan", "--out", out)
             check(out)
-            report = user.json("resume", paused["job_id"], "--out", out, status=0 if whole else 1)
+            report = user.json("resume", paused["job_id"], "--out", out)
 
             url = f"{user.env['REPROOF_GATEWAY_URL']}/v1/jobs/{report['job_id']}/artifacts"
             with httpx.Client(headers={"Authorization": f"Bearer {TOKEN}"}) as api:
@@ -47,10 +44,8 @@ def test_a_study_runs_on_a_worker_and_its_artifacts_are_downloads(
             assert httpx.get(f"{url}/manuscript/main.pdf").status_code == 401
 
     check(out)
-    assert report["stages"][2]["status"] == "completed"
-    if whole:
-        assert report["reproduction"]["verdict"] == "reproduced"
-        assert (out / "manuscript/main.pdf").read_bytes().startswith(b"%PDF")
+    assert report["reproduction"]["verdict"] == "reproduced"
+    assert (out / "manuscript/main.pdf").read_bytes().startswith(b"%PDF")
     assert download.text == (out / page).read_text() == "<script>alert(1)</script>"
     assert download.headers["Content-Type"] == "application/octet-stream"
     assert download.headers["Content-Disposition"].startswith("attachment")

@@ -7,6 +7,7 @@ import pytest
 from fastapi.testclient import TestClient
 
 from reproof.gateway.app import create_app
+from tests.support import scripted_study as norris
 from tests.support.deployments import TOKEN
 
 pytestmark = pytest.mark.xdist_group("research")
@@ -28,5 +29,9 @@ def test_the_page_has_the_stages_the_metrics_and_each_preview_as_an_image(honest
         assert {image.headers["Content-Type"] for image in served} == {"image/png"}
         assert [image.content for image in served] == [*map(base64.b64decode, inline)]
         assert client.get(f"{job}/artifacts/manuscript/main.pdf").content.startswith(b"%PDF")
+        code = client.get(f"/v1{job}/artifacts/code/fit.py")
+        assert code.text == norris.source("code/fit.py")
+        assert code.headers["Content-Disposition"].startswith("attachment")
+        assert code.headers["Content-Security-Policy"] == "sandbox"
 
     honest.study.board(check)

@@ -1,15 +1,17 @@
 """Kills, cancellations and timeouts, of the real command."""
 
 import json
+import multiprocessing
 import os
-import signal
 import subprocess
+import sys
 import threading
 from collections import Counter
-from contextlib import ExitStack
+from contextlib import contextmanager
 
 import pytest
 
+from reproof.cli.main import main
 from reproof.researcher.research.request import StageKey
 from tests.support.model_server import Refuses
 from tests.support.scripted_study import calls, place, shell
@@ -18,6 +20,24 @@ from tests.support.servers import eventually
 pytestmark = pytest.mark.xdist_group("research")
 
 ENDLESS = calls(shell("echo 1 >> plan/before.txt"), shell("sleep infinity"))
+
+
+@contextmanager
+def resuming(study, *flags, **env):
+    """The command, in a fork that spares it the imports. It gets SIGKILL at the end."""
+
+    def command():
+        os.environ.update(study.reproof.using(**env).env)
+        sys.argv = ["reproof", "resume", study.job_id, *map(str, flags)]
+        main()
+
+    process = multiprocessing.get_context("fork").Process(target=command)
+    process.start()
+    try:
+        yield process
+    finally:
+        process.kill()
+        process.join()
 
 
 def kill_once_in(stage, study, script):
@@ -31,16 +51,16 @@ def kill_once_in(stage, study, script):
         return reply(body)
 
     def has_run_a_tool():
-        assert process.poll() is None, process.output()
-        return any(ran["phase"].startswith(stage) for ran in study.events("ToolRan"))
+        assert process.is_alive()
+        begun = script.asked(stage)  # far cheaper to watch than the log
+        return begun and any(ran["phase"].startswith(stage) for ran in study.events("ToolRan"))
 
     script.model.script = held
-    with ExitStack() as stack:
-        stack.callback(killed.set)
-        process = stack.enter_context(study.reproof.started("resume", study.job_id))
-        eventually(has_run_a_tool, f"a tool call in {stage}", 200)
-        os.killpg(process.pid, signal.SIGKILL)
-        process.wait()
+    try:
+        with resuming(study) as process:
+            eventually(has_run_a_tool, f"a tool call in {stage}", 200)
+    finally:
+        killed.set()
 
 
 def assert_nothing_was_done_twice(study, script):
@@ -60,26 +80,6 @@ def made(report):
     return {file.path: file.sha256 for file in report.artifacts if file.role not in records}
 
 
-def test_a_killed_stage_goes_on_with_an_empty_disk(before, honest, script):
-    study = before("analysis")
-    study.reproof = study.reproof.using(REPROOF_LEASE_SECONDS=2)
-    earlier = study.run("experiments")
-    kill_once_in("analysis", study, script)
-    study.reproof.home.joinpath("cache").unlink()
-    script.script["manuscript", "work"] = [Refuses(400)]
-    report = study.reproof.json("resume", study.job_id, status=1)
-
-    assert [expired["task"] for expired in study.events("LeaseExpired")][:1] == ["analysis"]
-    assert report["stages"][5]["status"] == "completed"
-    assert report["stages"][5]["turns"] == honest.report.stages[5].turns
-    assert report["stages"][5]["cost_usd"] >= honest.report.stages[5].cost_usd
-    assert report["elapsed_seconds"] > earlier.elapsed_seconds
-    for path in ("code/reproduce.sh", "results/figures/residuals.pdf", "manuscript/findings.json"):
-        assert study.file(path) == honest.study.file(path)
-    assert_nothing_was_done_twice(study, script)
-
-
-@pytest.mark.exhaustive
 @pytest.mark.timeout(900)
 def test_a_kill_in_each_stage_changes_nothing_in_the_result(before, honest, script):
     study = before("intake")
@@ -88,12 +88,19 @@ def test_a_kill_in_each_stage_changes_nothing_in_the_result(before, honest, scri
         kill_once_in(stage, study, script)
         if stage == "manuscript":
             study.reproof.home.joinpath("cache").unlink()
-    study.reproof.run("resume", study.job_id)
+    with resuming(study) as process:
+        process.join()
+        assert process.exitcode == 0
     report = study.run()
 
     assert {expired["task"] for expired in study.events("LeaseExpired")} == set(StageKey)
     assert (report.answer, report.turns) == (honest.report.answer, honest.report.turns)
     assert made(report) == made(honest.report)
+    for resumed, unbroken in zip(report.stages, honest.report.stages, strict=True):
+        assert (resumed.status, resumed.turns) == ("completed", unbroken.turns)
+        assert resumed.cost_usd >= unbroken.cost_usd
+    readings = [event["elapsed_seconds"] for event in study.events("ToolRan", "SessionEnded")]
+    assert readings == sorted(readings), "no worker began the clock again"
     assert_nothing_was_done_twice(study, script)
 
 
@@ -108,13 +115,13 @@ def assert_is_whole(out, status):
 def test_a_cancellation_ends_a_running_command_and_leaves_the_artifacts(before, script, tmp_path):
     script.script["intake", "work"] = [ENDLESS]
     study = before("intake")
-    quick = study.reproof.using(REPROOF_LEASE_SECONDS=6)
-    with quick.started("resume", study.job_id, "--out", tmp_path / "out") as process:
+    with resuming(study, "--out", tmp_path / "out", REPROOF_LEASE_SECONDS=6) as process:
         eventually(lambda: study.events("ToolRan"), "the first call")
         readings = len(study.events("ClockRead"))
         eventually(lambda: study.events("ClockRead")[readings:], "a reading in mid-command")
         study.reproof.run("cancel", study.job_id)
-        assert process.wait(60) == 1
+        process.join(60)
+        assert process.exitcode == 1
 
     summary = assert_is_whole(tmp_path / "out", "cancelled")
     assert summary["elapsed_seconds"] > study.events("ToolRan")[0]["elapsed_seconds"]

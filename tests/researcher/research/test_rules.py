@@ -4,13 +4,15 @@ import json
 
 import pytest
 
-from reproof.researcher.research import allowances
+from reproof.researcher.research import admission, allowances
 from reproof.researcher.research.allowances import Allowance, Shares
-from reproof.researcher.research.request import Mode
+from reproof.researcher.research.request import Mode, ResearchRequest
 from reproof.researcher.research.sessions.repetition import repeats
 from reproof.researcher.research.stages import BY_KEY, STAGES
 from reproof.researcher.research.stages.conditions import Evidence, unmet
 from reproof.shared.blobs import Blobs
+from reproof.shared.errors import InputError
+from reproof.shared.settings import Settings
 from tests.support import scripted_study as norris
 
 
@@ -148,3 +150,16 @@ def test_terse_fields_a_long_method_and_many_metrics_are_no_faults(tmp_path):
     }
 
     assert problems(tmp_path, "reproduction", files) == ""
+
+
+def test_a_gateway_admits_only_the_operators_domains(monkeypatch):
+    def admit(domain, through_gateway=True):
+        brief = f"sha256:{'0' * 64}"
+        request = ResearchRequest(brief=brief, model="m", budget_usd=1, allowed_domains=[domain])
+        admission.admit(request, Settings(model_prices="m=1/1"), through_gateway)
+
+    monkeypatch.setenv("REPROOF_ALLOWED_DOMAINS", "nist.gov, Example.org")
+    admit("www.example.org")
+    admit("badexample.org", through_gateway=False)
+    with pytest.raises(InputError, match="not in REPROOF_ALLOWED_DOMAINS"):
+        admit("badexample.org")

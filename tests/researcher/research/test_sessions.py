@@ -119,9 +119,9 @@ def test_a_run_past_its_budget_stops_within_it_and_resumes_with_more(new, script
     asked = len(script.model.requests)
     assert (study.resume().run().status, len(script.model.requests)) == ("budget_exceeded", asked)
 
-    resumed = study.reproof.json("resume", study.job_id, "--budget", 5)
-    assert (resumed["stages"][0]["status"], resumed["budget_usd"]) == ("completed", 5)
-    assert resumed["stages"][0]["cost_usd"] > report.cost_usd
+    resumed = study.resume(5).run()
+    assert (resumed.stages[0].status, resumed.budget_usd) == ("completed", 5)
+    assert resumed.stages[0].cost_usd > report.cost_usd
 
 
 def test_a_stages_time_cuts_a_command_short_and_a_repair_follows(before, script, skip_time):
