@@ -75,6 +75,8 @@ def test_a_metric_at_its_printed_precision_is_traced_and_is_a_number(text):
         (r"99\% prediction accuracy, and 95\% of intervals", "99% 95%"),
         (r"$1.2\times10^{3}$ and $p < 10^{-9}$", "1.2\N{MULTIPLICATION SIGN}10^3 10^-9"),
         (r"12,346 and 61.2--70.1", "12,346 70.1"),
+        (r"$3\times$ faster, $+5$ points and $\Delta = +4$, in $2 \times 2$ or $n+2$", "3 5 4"),
+        ("1873 people, 1950 kg and a total of 1764", "1873 1950 1764"),
         (r"3 runs, $7$ outliers and $(n = 8)$", "3 7 8"),
         (r"2000 samples, the 2048 tokens and n = 1999", "2000 2048 1999"),
         (r"$n \in \{4,100,500\}$ and $[200,300]$ & 2000 &", "4 100 500 200 300 2000"),
@@ -128,7 +130,8 @@ def test_an_ordinary_paper_raises_no_false_alarm():
     use Python 3.11, NumPy 2.4.6, version 7.2 and v1.5, from 2026-12-25, for 2019--21.
     We (1) fit and (2) test, with a 95\% confidence interval, $R^2$, R\textsuperscript{2}, CO$_2$,
     a 95\% interval, 90\% percentile bootstrap intervals, a 99\% Wilson
-    CI, $\chi^2$, $x_{i+1}$, $w_{12}$, $t_{0.975}$, $\beta_1 = 0$, $[0, 1]$ and $\sqrt[3]{x}$:
+    CI, $\frac{1}{2}$,
+    $\chi^2$, $x_{i+1}$, $w_{12}$, $t_{0.975}$, $\beta_1 = 0$, $[0, 1]$ and $\sqrt[3]{x}$:
     \begin{equation} s^2 = \frac{1}{n-2} \sum_{i=1}^{n} (y_i - 2\pi x_i)^2
     \label{eq:5} \end{equation}
     \url{https://example.org/a%20b/77.7} https://example.org/88 doi:10.1000/182 arXiv:1412.6980

@@ -56,7 +56,11 @@ _LEVEL = re.compile(
     r"(?:confidence|credible|intervals?|prediction\s+band|CIs?)\b"
 )
 _YEAR = re.compile(r"1[6-9]\d\d|20[0-4]\d")
-_COUNTED = re.compile(r"\s*(?!(?:was|is|has|as|its|this|thus|shows)\b)[a-z]+s\b")
+_COUNTED = re.compile(
+    r"\s*(?!(?:was|is|has|as|its|this|thus|shows)\b)"
+    r"(?:[a-z]+s|people|children|(?:wo)?men|mice|[km]?[gm]|[kM]?Hz|[kMG]B|USD)\b"
+)
+_AMOUNT = re.compile(r"\b(?:total|mean|median|average|size|count|sample) (?:of|is|was)\s+$")
 _BEFORE_YEAR = re.compile(r"\b(?:[Ii]n|[Tt]he|[Ss]ince|until|before|after|al\.)\s$")
 _IN_FORMULA = re.compile(rf"[-+/*(){_TIMES}{SYMBOL}A-Za-z]")
 _MAX_DIGITS = 400
@@ -101,9 +105,15 @@ def _is_furniture(digits: str, before: str, after: str, mode: Mode) -> bool:
     if Mode.MATH in mode:
         left, right = before.rstrip(" ")[-1:], after.lstrip(" ")[:1]
         stated = _signs(before) == (-1,) or (left in "=<>" and right == ")")
+        # A gain or a factor that has the formula to itself: $+5$ points, $3\times$ faster.
+        stated = stated or bool(re.search(r"[\u2009=] *\+ *$", before) and right == "\u2009")
+        stated = stated or bool(re.match(rf" *{_TIMES} *\u2009", after))
         small = len(digits) == 1 and not stated and _IN_FORMULA.search(left + right)
-        return digits in ("0", "1") or bool(small)
+        half = digits == "2" and before.endswith(f"{SYMBOL}1 ")  # \frac{1}{2}
+        return digits in ("0", "1") or half or bool(small)
     if not _YEAR.fullmatch(digits) or before.rstrip().endswith("=") or _signs(before) == (-1,):
+        return False
+    if _AMOUNT.search(before):
         return False
     if digits.endswith(("00", "48")):  # more often a size
         return not _COUNTED.match(after) and "&" not in before.rstrip()[-1:] + after.lstrip()[:1]
