@@ -19,12 +19,14 @@ from reproof.shared.log.events import Event
 
 
 def publish(task: Task[PullRequestRequest]) -> list[Event]:
-    superseded = bool(task.history(JobSuperseded))
-    if superseded and len(task.history(TaskClaimed)) == 1:
+    superseded, claims = bool(task.history(JobSuperseded)), task.history(TaskClaimed)
+    if superseded and len(claims) == 1:
         return []  # it never began, so GitHub has nothing of it
     api = Api(task.sandboxes.settings, task.request)
-    # Also for a cancelled job: a check that is required and never comes would block the merge.
-    check = find_check(task, api, create=not superseded)
+    # A required check that never comes blocks the merge. But a stopped `announce` may be making it.
+    began = any(claim.task != task.key for claim in claims)
+    stopped = superseded or (began and job_so_far(task).status is Status.CANCELLED)
+    check = find_check(task, api, create=not stopped)
     report = finish(task, api, check)
     conclusion, comment = conclude(report), None
     if _has_the_last_word(task, api):
