@@ -86,7 +86,7 @@ def honest(tmp_path_factory, bubblewrap_target, warm_cache):
     folder = tmp_path_factory.mktemp("honest")
     with scripted_study() as script:
         command = embedded(folder / "home", bubblewrap_target, warm_cache).using(**script.env)
-        study, copies = Study(command).submit(), {}
+        study, copies = Study(command).submit(allowed_domains=[script.library.domain]), {}
         for task in TASKS:
             copies[task] = shutil.copytree(command.home, folder / task, symlinks=True)
             report = study.run(task)

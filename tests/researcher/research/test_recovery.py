@@ -127,11 +127,11 @@ def test_a_cancellation_ends_a_running_command_and_leaves_the_artifacts(before, 
     assert summary["elapsed_seconds"] > study.events("ToolRan")[0]["elapsed_seconds"]
 
 
-def test_a_cancellation_does_not_wait_for_a_download(new, script):
+def test_a_cancellation_does_not_wait_for_a_download(before, script):
     """The download never ends, and its own limit is far beyond the test's."""
     url = script.library.add_file("/endless", b"", stall=True)
     script.script["plan", "work"] = [calls(("fetch", {"url": url, "path": "data/endless"}))]
-    study, answer = new(allowed_domains=[script.library.domain]), script.library.answer
+    study, answer = before("plan"), script.library.answer
     study.reproof = study.reproof.using(REPROOF_FETCH_SECONDS=86_400)
 
     def cancels(target):

@@ -119,7 +119,7 @@ def test_the_sandbox_has_no_key_and_no_network_and_faults_are_explained(before, 
         write("/tmp/new/a.txt", "x x"),
         edit("/tmp/new/a.txt", "x", "y"),
         ("lookup", {"identifier": LONGLEY.doi}),
-        ("fetch", {"url": script.library.add_file("/a", b"a"), "path": "data/a"}),
+        ("fetch", {"url": f"http://localhost:{port}/a", "path": "data/a"}),
         *(("install", {"packages": [name]}) for name in ("-e .", "a @ file:///study", "a.tar.gz")),
     )
 
@@ -137,11 +137,11 @@ def test_the_sandbox_has_no_key_and_no_network_and_faults_are_explained(before, 
     assert [(a, b) for a, b in zip(expected, told, strict=True) if a not in b] == []
 
 
-def test_a_fetch_is_recorded_and_frozen_and_keeps_to_the_allowed_domains(new, script):
+def test_a_fetch_is_recorded_and_frozen_and_keeps_to_the_allowed_domains(before, script):
     library = script.library
     url = library.add_redirect("/moved", library.add_file("/more.csv", b"1,2\n"))
     away = library.add_redirect("/away", library.url.replace("127.0.0.1", "localhost") + "/secret")
-    study = new(allowed_domains=[library.domain])
+    study = before("plan")
     report, _ = attempt(
         study,
         script,
