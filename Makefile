@@ -38,21 +38,26 @@ format: .venv/.development
 	$(BIN)/ruff check --fix-only
 	$(BIN)/ruff format
 
-# Needs uv. Its own lock file would record the index's address; this one holds only versions.
-pins:
-	uv pip compile --quiet pyproject.toml --extra dev --universal --python-version 3.11 \
+# uv's own lock file would record the index's address; this one holds only versions.
+pins: | $(BIN)/uv
+	$(BIN)/uv pip compile --quiet pyproject.toml --extra dev --universal --python-version 3.11 \
 		--no-header --no-annotate --output-file constraints.txt
 
 demo-packages test-packages:
 	@PYTHON=$(PYTHON) sh scripts/system-packages.sh $(@:-packages=)
 
-$(BIN)/pip:
-	$(PYTHON) -m venv .venv
+# uv installs several times faster. It does not read pip's settings, so pip takes over if it fails.
+INSTALL = $(BIN)/uv pip install --quiet --python $(BIN)/python --reinstall-package reproof $(1) \
+	|| $(BIN)/pip install --quiet $(1)
 
-.venv/.runtime: $(INSTALLED_FROM) | $(BIN)/pip
-	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable .
+$(BIN)/uv:
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check uv
+
+.venv/.runtime: $(INSTALLED_FROM) | $(BIN)/uv
+	$(call INSTALL,--constraint constraints.txt --editable .)
 	@touch $@
 
-.venv/.development: $(INSTALLED_FROM) | $(BIN)/pip
-	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable '.[dev]'
+.venv/.development: $(INSTALLED_FROM) | $(BIN)/uv
+	$(call INSTALL,--constraint constraints.txt --editable '.[dev]')
 	@touch $@ .venv/.runtime

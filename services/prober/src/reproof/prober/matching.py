@@ -14,7 +14,7 @@ class LineMatcher(SequenceMatcher[bytes]):
     """Patience diff: lines that each text has once cut them into stretches, which are small."""
 
     def __init__(self, old: Sequence[bytes], new: Sequence[bytes]) -> None:
-        super().__init__()
+        super().__init__(None, old[:0], new[:0])  # it would index both
         self.old, self.new = old, new
 
     def get_matching_blocks(self) -> list[Match]:
