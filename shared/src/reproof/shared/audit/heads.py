@@ -3,8 +3,7 @@
 import logging
 import os
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from pydantic import Field, ValidationError
 from sqlalchemy import Connection, select
 
 from reproof.shared.audit.signing import PublicKey, SignatureError, SigningKey
+from reproof.shared.background import in_background
 from reproof.shared.errors import InputError, ReproofError
 from reproof.shared.log.database import Database
 from reproof.shared.log.tables import events
@@ -77,12 +77,10 @@ def check_heads(database: Database, heads: list[SignedHead]) -> list[Problem]:
         return next(([problem] for problem in problems if problem), [])
 
 
-@contextmanager
-def signing_heads(database: Database, key: SigningKey, file: Path) -> Iterator[None]:
+def signing_heads(database: Database, key: SigningKey, file: Path) -> AbstractContextManager[None]:
     """Once a minute, and when the block ends."""
-    stop = threading.Event()
 
-    def run() -> None:
+    def run(stop: threading.Event) -> None:
         stopping = False
         while not stopping:
             stopping = stop.wait(_INTERVAL_SECONDS)
@@ -93,13 +91,7 @@ def signing_heads(database: Database, key: SigningKey, file: Path) -> Iterator[N
             except (ReproofError, OSError) as error:
                 logger.error("cannot sign the log's head: %s", error)
 
-    thread = threading.Thread(target=run, name="heads", daemon=True)
-    thread.start()
-    try:
-        yield
-    finally:
-        stop.set()
-        thread.join()
+    return in_background("heads", run)
 
 
 def _open(envelope: bytes, key: PublicKey, name: str) -> SignedHead:

@@ -5,12 +5,13 @@ It keeps no state of its own, so any number may run at once, and any may die.
 
 import logging
 import threading
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection
+from contextlib import AbstractContextManager
 from typing import Protocol
 
 from sqlalchemy import Select, case, func, or_, select
 
+from reproof.shared.background import in_background
 from reproof.shared.errors import ReproofError
 from reproof.shared.jobs.leases import TaskId, expire
 from reproof.shared.jobs.tables import OPEN, TaskState, jobs, tasks
@@ -66,16 +67,8 @@ class Dispatcher:
             with database.writing() as connection:
                 connection.execute(unclaimed.values(due_at=now + self._settings.lease_seconds))
 
-    @contextmanager
-    def running(self) -> Iterator[None]:
-        stop = threading.Event()
-        thread = threading.Thread(target=self._run, args=(stop,), name="dispatcher", daemon=True)
-        thread.start()
-        try:
-            yield
-        finally:
-            stop.set()
-            thread.join()
+    def running(self) -> AbstractContextManager[None]:
+        return in_background("dispatcher", self._run)
 
     def _run(self, stop: threading.Event) -> None:
         trouble = False

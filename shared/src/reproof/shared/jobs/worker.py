@@ -7,11 +7,12 @@ import socket
 import threading
 import time
 import traceback
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import AbstractContextManager, suppress
 from functools import lru_cache, partial
 from importlib.metadata import version
 
+from reproof.shared.background import in_background
 from reproof.shared.errors import ReproofError, StorageError
 from reproof.shared.jobs.board import Board
 from reproof.shared.jobs.leases import (
@@ -116,12 +117,10 @@ def _choose_for_strangers(settings: Settings) -> Choice:
     return Choice(backend, "Using docker because the code is untrusted.")
 
 
-@contextmanager
-def _heartbeat(lease: Lease, on_loss: Callable[[], None]) -> Iterator[None]:
+def _heartbeat(lease: Lease, on_loss: Callable[[], None]) -> AbstractContextManager[None]:
     """Renew the lease, and between renewals watch for a cancellation, which costs only a read."""
-    stop = threading.Event()
 
-    def beat() -> None:
+    def beat(stop: threading.Event) -> None:
         renewed_at = time.monotonic()
         while not stop.wait(min(_CANCEL_CHECK_SECONDS, lease.seconds / 4)):
             with suppress(DatabaseError):
@@ -132,10 +131,4 @@ def _heartbeat(lease: Lease, on_loss: Callable[[], None]) -> Iterator[None]:
                     return
                 renewed_at = now if due else renewed_at
 
-    thread = threading.Thread(target=beat, name="heartbeat", daemon=True)
-    thread.start()
-    try:
-        yield
-    finally:
-        stop.set()
-        thread.join()
+    return in_background("heartbeat", beat)

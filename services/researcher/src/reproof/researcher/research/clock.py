@@ -2,10 +2,10 @@
 
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 
 from reproof.researcher.research.events import ClockRead
+from reproof.shared.background import in_background
 from reproof.shared.jobs.events import Status
 from reproof.shared.jobs.leases import Lease, StaleAttemptError
 from reproof.shared.log.database import DatabaseError
@@ -29,17 +29,9 @@ class Clock:
         self._logged = self.elapsed
         return self._logged
 
-    @contextmanager
-    def running(self) -> Iterator[None]:
+    def running(self) -> AbstractContextManager[None]:
         """Log the time through long commands, and end the job at its cap, whatever it is doing."""
-        stop = threading.Event()
-        thread = threading.Thread(target=self._watch, args=(stop,), name="clock", daemon=True)
-        thread.start()
-        try:
-            yield
-        finally:
-            stop.set()
-            thread.join()
+        return in_background("clock", self._watch)
 
     def _watch(self, stop: threading.Event) -> None:
         with suppress(StaleAttemptError):
