@@ -10,7 +10,9 @@ INSTALLED_FROM := pyproject.toml constraints.txt $(shell find examples -type f -
 demo: demo-packages .venv/.runtime
 	$(BIN)/reproof demo
 
-test: test-packages lint
+# The linters run while the system packages download.
+test: demo-packages
+	@$(MAKE) --no-print-directory -j2 test-packages lint
 	$(BIN)/pytest --numprocesses=$(PROCESSES) $(ARGS)
 
 test-all: ARGS += -m ''
