@@ -1,4 +1,5 @@
 import os
+import signal
 
 import hypothesis
 import pytest
@@ -21,6 +22,8 @@ def pytest_configure():
         if name.startswith(("REPROOF_", "ANTHROPIC_")):
             del os.environ[name]
     os.environ["ANTHROPIC_API_KEY"] = "dummy"
+    # A shell's `&` starts us with Ctrl-C ignored, and the commands would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     # The command starts hundreds of times, and should not compile itself each time.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from reproof.cli.lanes import LANES
 from reproof.shared.audit.export import ended_record
 from reproof.shared.audit.rerun import compare, submit_rerun
@@ -103,6 +105,7 @@ def test_a_replay_and_a_bisection_run_again(reproof, outsider, model_server, tmp
     assert len(model_server.requests) == 1
 
 
+@pytest.mark.exhaustive
 def test_a_rerun_elsewhere_shows_what_differs(reproof, outsider, rootfs, tmp_path):
     script = f"if [ -e /etc/apt ]; then {writes(answer=42)}; else {writes(answer=1)}; fi"
     report = reproof.json("reproduce", study(tmp_path / "study", script), f"--image=dir:{rootfs}")

@@ -36,7 +36,7 @@ def repository(tmp_path_factory):
     return folder
 
 
-@pytest.fixture(params=["wheel", "git"])
+@pytest.fixture(params=["wheel", pytest.param("git", marks=pytest.mark.exhaustive)])
 def installed(request, repository, tmp_path, bubblewrap_target, warm_cache):
     folder = tmp_path / "venv"
     venv.create(folder)

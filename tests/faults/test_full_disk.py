@@ -34,7 +34,9 @@ def filled(disk):
     (disk / "filler").unlink()
 
 
-@pytest.mark.parametrize("part", ["log", "blobs", "cache"])
+@pytest.mark.parametrize(
+    "part", ["log", *(pytest.param(p, marks=pytest.mark.exhaustive) for p in ("blobs", "cache"))]
+)
 def test_it_is_named_nothing_is_lost_and_resume_goes_on(
     disk, part, tmp_path, bubblewrap_target, model_server
 ):

@@ -32,18 +32,13 @@ def assert_reproduced(pairs):
         assert (finding["source"], finding["intent"]) == ("given", "unjudged")
 
 
-@pytest.mark.parametrize("package", ["tabulate", "packaging", "semver", "qs"])
+@pytest.mark.parametrize("package", ["packaging", "semver", "qs"])
 def test_a_real_regression_reproduces_with_its_known_failure(warm_reproof, tmp_path, package):
     assert_reproduced(probe(warm_reproof, tmp_path, package, "good", "bad"))
 
 
-@pytest.mark.parametrize(
-    "package",
-    [
-        "humanize",
-        *(pytest.param(p, marks=pytest.mark.exhaustive) for p in ("tabulate", "packaging")),
-    ],
-)
+@pytest.mark.parametrize("package", ["humanize", "tabulate", "packaging"])
+@pytest.mark.exhaustive
 def test_it_does_so_in_every_deployment(deployment, tmp_path, package):
     assert_reproduced(probe(deployment, tmp_path, package, "good", "bad"))
 

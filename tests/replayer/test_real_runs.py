@@ -32,6 +32,7 @@ def replay(reproof, run, *flags):
     [(DJANGO, 9, "KeyError: "), (SYMPY, 20, "AttributeError: ")],
     ids=["django", "sympy"],
 )
+@pytest.mark.exhaustive
 def test_a_real_failure_comes_back_and_the_agents_own_repair_flips_it(
     deployment, run, repair, signature
 ):
@@ -44,6 +45,12 @@ def test_a_real_failure_comes_back_and_the_agents_own_repair_flips_it(
     assert (case["fix"]["command"], case["fix"]["verdict"]) == (fix, "flipped")
     if run is DJANGO:
         assert (case["drifts"], case["prefix"]["output_drift"]) == ([], [])
+
+
+def test_one_of_those_is_quick_enough_for_every_run(warm_reproof):
+    test_a_real_failure_comes_back_and_the_agents_own_repair_flips_it(
+        warm_reproof, SYMPY, 20, "AttributeError: "
+    )
 
 
 def test_an_edit_that_misses_shows_as_drift_though_every_exit_code_matches(warm_reproof):

@@ -35,6 +35,7 @@ def test_the_claimed_results_cannot_be_reached_even_by_a_link(warm_reproof, tmp_
     assert "notes.txt" not in report["output"]
 
 
+@pytest.mark.exhaustive
 def test_a_product_older_than_its_source_is_still_older_in_the_sandbox(deployment, tmp_path):
     rebuilds = f"if [ code/source -nt data/product ]; then {writes(answer=41)}; fi"
     folder = study(tmp_path, f"{writes(answer=42)}; {rebuilds}")

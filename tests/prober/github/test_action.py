@@ -48,7 +48,8 @@ def workflow(github, tmp_path, warm_reproof):
     return run
 
 
-@pytest.mark.parametrize("installed", [True, pytest.param(False, marks=pytest.mark.exhaustive)])
+@pytest.mark.parametrize("installed", [True, False])
+@pytest.mark.exhaustive
 def test_it_writes_the_summary_and_sarif(workflow, github, model_server, installed):
     model_server.script = scripted_review
     run = workflow({"model": MODEL, "fail-on": "reproduced"}, installed=installed)

@@ -91,6 +91,7 @@ def test_a_new_release_is_not_blamed_on_a_head_without_a_lock(prepared, manager,
 
 
 @pytest.mark.parametrize("fault", ["fails", pytest.param("hangs", marks=exhaustive)])
+@pytest.mark.exhaustive
 def test_both_sides_fall_back_to_runtime_dependencies_and_say_so(prepared, monkeypatch, fault):
     with socket.create_server(("127.0.0.1", 0)) as silent:
         wanted, words = "file:absent.tgz", "exited"

@@ -37,6 +37,7 @@ def closed_port():
         yield held.getsockname()[1]
 
 
+@pytest.mark.exhaustive
 def test_a_change_of_source_downloads_nothing(prepared, monkeypatch, closed_port):
     code = "from calc._version import version\nANSWER = {}\n".format
     base = {"pyproject.toml": VERSIONED_BY_GIT, "src/calc/__init__.py": code(1)}
@@ -52,6 +53,7 @@ def test_a_change_of_source_downloads_nothing(prepared, monkeypatch, closed_port
         assert bench.sides.notes == ()
 
 
+@pytest.mark.exhaustive
 def test_both_sides_fall_back_to_runtime_dependencies_and_say_so(prepared):
     base = {
         "src/calc.py": "import six\n",

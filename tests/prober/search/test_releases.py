@@ -6,24 +6,23 @@ import pytest
 
 from tests.support.releases import source_release
 
-SECONDS = {"humanize": 20, "packaging": 150}  # enough on a busy machine too
-slow = pytest.mark.exhaustive
+SECONDS = {"packaging": 150}  # enough on a busy machine too
 # For each regression, a pattern for the message that tells of it.
 PAIRS = [
     pytest.param("humanize", "4.11.0", "4.12.0", [r"'-?\d+ Bytes'.*'-?\d+\.\d+ Bytes'"]),
-    pytest.param("tabulate", "0.8.10", "0.9.0", [r"'bool' object has no attribute"], marks=slow),
+    pytest.param("tabulate", "0.8.10", "0.9.0", [r"'bool' object has no attribute"]),
     pytest.param(
         *("packaging", "21.3", "22.0"),
         [r"'extra': None.* raises TypeError", r"Requirement\('.*@.*\s'\).*after URL"],
-        marks=slow,
     ),
-    pytest.param("pathspec", "0.11.2", "0.12.0", [r"match_file\(.*`False`.*`None`"], marks=slow),
+    pytest.param("pathspec", "0.11.2", "0.12.0", [r"match_file\(.*`False`.*`None`"]),
 ]
 
 
 @pytest.mark.parametrize(
     ("package", "good", "bad", "patterns"), PAIRS, ids=[p.values[0] for p in PAIRS]
 )
+@pytest.mark.exhaustive
 def test_a_known_regression_is_found(searcher, package, good, bad, patterns):
     releases = (source_release(package, version) for version in (good, bad))
     found = searcher(*releases, seconds=SECONDS.get(package, 60))

@@ -8,7 +8,8 @@ import pytest
 from tests.support.repositories import write
 from tests.support.searches import sides
 
-pytestmark = pytest.mark.xdist_group("search-bugs")
+# The search goes by the clock, so a busy machine can cost it one of these.
+pytestmark = [pytest.mark.exhaustive, pytest.mark.xdist_group("search-bugs")]
 
 # No tests, no packaging, and few hints.
 BARE = {

@@ -121,6 +121,7 @@ def test_each_trajectory_of_a_corpus_gets_its_own_answer(command, tmp_path):
     assert "no entry for a" in command.refuses(*arguments)
 
 
+@pytest.mark.exhaustive
 def test_it_holds_for_500_steps(bisect):
     report = bisect([(f"echo {n} > count", 0) for n in range(1, 501)], "test $(cat count) -ge 437")
 
@@ -129,6 +130,7 @@ def test_it_holds_for_500_steps(bisect):
     assert changed(found["changes"][0]) == {"count": "modified"}
 
 
+@pytest.mark.exhaustive
 def test_a_real_run_is_solved_by_its_edit(command):
     run = shared_data("trajectories/mini-swe-agent-v1/django__django-16527.traj.json")
     source = "django/contrib/admin/templatetags/admin_modify.py"

@@ -44,6 +44,7 @@ def test_an_invented_number_and_an_invented_citation_fail_the_stage(before, scri
     assert stage(report, "review").status == "pending"
 
 
+@pytest.mark.exhaustive
 def test_a_failed_build_is_repaired_from_its_log_and_an_outage_is_marked(before, script):
     for index in ("crossref", "openalex"):
         script.library.fail(index, 403)

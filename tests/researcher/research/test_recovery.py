@@ -81,6 +81,7 @@ def made(report):
 
 
 @pytest.mark.timeout(900)
+@pytest.mark.exhaustive
 def test_a_kill_in_each_stage_changes_nothing_in_the_result(before, honest, script):
     study = before("intake")
     study.reproof = study.reproof.using(REPROOF_LEASE_SECONDS=3)

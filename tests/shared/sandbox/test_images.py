@@ -201,6 +201,7 @@ def test_bubblewrap_evicts_the_least_recently_used_image_that_is_not_in_use(smal
 
 
 @on_docker
+@pytest.mark.exhaustive
 def test_docker_evicts_its_own_idle_images_and_never_the_users(
     built_image, docker_engine, backend, small_root, tmp_path
 ):

@@ -71,6 +71,7 @@ def follow_chain(start, length):
     assert output(last, "env") == env
 
 
+@pytest.mark.exhaustive
 def test_merging_a_chain_of_snapshots_keeps_its_files_and_environment(start, monkeypatch):
     monkeypatch.setattr("reproof.shared.sandbox.docker.snapshots.MOST_LAYERS", 2)
     monkeypatch.setattr("reproof.shared.sandbox.bubblewrap.sandbox.MOST_LAYERS", 2)
@@ -78,5 +79,6 @@ def test_merging_a_chain_of_snapshots_keeps_its_files_and_environment(start, mon
 
 
 @pytest.mark.parametrize("sandbox_target", ["bubblewrap"], indirect=True)
+@pytest.mark.exhaustive
 def test_a_chain_may_be_longer_than_the_kernel_can_stack(start):
     follow_chain(start, 235)
