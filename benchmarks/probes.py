@@ -30,11 +30,11 @@ CLAIMS = {
 
 
 def bare_side(folder: Path, release: Path) -> Path:
-    """An editable install with pytest and nothing else, as a developer would have it."""
+    """An editable install with its `tests` extra: the packages that a side has in Reproof."""
     shutil.copytree(release, folder)
     subprocess.run([sys.executable, "-m", "venv", folder / ".venv"], check=True)
     pip = [folder / ".venv/bin/pip", "install", "--quiet", "--disable-pip-version-check"]
-    subprocess.run([*pip, "pytest", "-e", folder], check=True, stderr=subprocess.DEVNULL)
+    subprocess.run([*pip, "-e", f"{folder}[tests]"], check=True, stderr=subprocess.DEVNULL)
     return folder
 
 
