@@ -5,11 +5,12 @@ It keeps no state of its own, so any number may run at once, and any may die.
 
 import logging
 import threading
+import time
 from collections.abc import Collection
 from contextlib import AbstractContextManager
 from typing import Protocol
 
-from sqlalchemy import Select, case, func, or_, select
+from sqlalchemy import Select, case, func, or_, select, tuple_
 
 from reproof.shared.background import in_background
 from reproof.shared.errors import ReproofError
@@ -20,8 +21,9 @@ from reproof.shared.settings import Settings
 
 logger = logging.getLogger(__name__)
 
-_TICK_SECONDS = 0.1
-_RETRY_SECONDS = 1.0
+_SHORTEST_REST_SECONDS, _LONGEST_REST_SECONDS = 0.1, 1.0
+_REST_PER_WORK = 3
+_BATCH = 200
 
 
 class Queues(Protocol):
@@ -58,14 +60,12 @@ class Dispatcher:
         # grow the queue without bound while the workers are away.
         lanes_to_check = {row.lane for row in pending if row.due_at is not None}
         queued = {task_id for lane in lanes_to_check for task_id in self._queues.waiting(lane)}
-        for job_id, task, _, lane, _, attempt in pending:
-            task_id = TaskId(job_id, task)
-            if task_id not in queued:
-                self._queues.send(lane, task_id)
-            # By now it may have been claimed and deferred, and have a time of its own.
-            unclaimed = tasks.update().where(task_id.row, tasks.c.attempt == attempt)
-            with database.writing() as connection:
-                connection.execute(unclaimed.values(due_at=now + self._settings.lease_seconds))
+        for start in range(0, len(pending), _BATCH):
+            batch = pending[start : start + _BATCH]
+            for job_id, task, _, lane, *_ in batch:
+                if (job_id, task) not in queued:
+                    self._queues.send(lane, TaskId(job_id, task))
+            self._look_again([(row.job_id, row.task, row.attempt) for row in batch], now)
 
     def running(self) -> AbstractContextManager[None]:
         return in_background("dispatcher", self._run)
@@ -73,6 +73,7 @@ class Dispatcher:
     def _run(self, stop: threading.Event) -> None:
         trouble = False
         while not stop.is_set():
+            began = time.monotonic()
             try:
                 self.tick()
             except Exception as error:
@@ -84,7 +85,22 @@ class Dispatcher:
                 if trouble:
                     logger.warning("jobs are moving again")
                 trouble = False
-            stop.wait(_RETRY_SECONDS if trouble else _TICK_SECONDS)
+            # Each tick reads all open tasks. Under a backlog, it must leave time to take new jobs.
+            rest = max(_SHORTEST_REST_SECONDS, _REST_PER_WORK * (time.monotonic() - began))
+            stop.wait(_LONGEST_REST_SECONDS if trouble else min(rest, _LONGEST_REST_SECONDS))
+
+    def _look_again(self, sent: list[tuple[str, str, int]], now: float) -> None:
+        """At the next multiple of a lease, so that one reading of a long queue serves them all."""
+        lease = self._settings.lease_seconds
+        # By now one may have been claimed and deferred, and have a time of its own. To wait for
+        # one that is being changed could deadlock, and to pass over it only sends it twice.
+        key = tasks.c.job_id, tasks.c.task, tasks.c.attempt
+        of_jobs = tasks.c.job_id.in_({job_id for job_id, *_ in sent})  # or SQLite uses no index
+        unclaimed = select(*key).where(of_jobs, tuple_(*key).in_(sent)).correlate(None)
+        free = unclaimed.with_for_update(skip_locked=True)
+        update = tasks.update().where(tuple_(*key).in_(free))
+        with self._log.database.writing() as connection:
+            connection.execute(update.values(due_at=(now // lease + 1) * lease))
 
     def _due(self, now: float) -> Select[str, str, str, str, float | None, int]:
         """Of each job only its first few open tasks, so that a small job passes a large one."""
