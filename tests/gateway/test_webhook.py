@@ -15,8 +15,8 @@ from reproof.gateway.app import create_app
 from reproof.prober.lane import PROBER
 from reproof.shared.errors import InputError
 from reproof.shared.jobs.board import Board
+from reproof.shared.jobs.bookkeeping import rebuild
 from reproof.shared.jobs.events import JobEnded, Status
-from reproof.shared.jobs.tables import rebuild
 from reproof.shared.settings import Settings
 from tests.support.github_deliveries import (
     FORK,

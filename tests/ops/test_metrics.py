@@ -5,8 +5,8 @@ from fastapi.testclient import TestClient
 from prometheus_client.parser import text_string_to_metric_families
 
 from reproof.gateway.app import create_app
+from reproof.shared.jobs.bookkeeping import rebuild
 from reproof.shared.jobs.leases import TaskId, claim, expire
-from reproof.shared.jobs.tables import rebuild
 from reproof.shared.jobs.worker import Worker
 from reproof.shared.model.messages import Prompt, user
 from tests.support.boards import ChoreDone, ChoreRequest, sql

@@ -4,8 +4,8 @@ import pytest
 
 from reproof.shared.errors import ConflictError, InputError, NotFoundError, ReproofError
 from reproof.shared.jobs.board import Board
+from reproof.shared.jobs.bookkeeping import rebuild
 from reproof.shared.jobs.leases import TaskId, claim, expire
-from reproof.shared.jobs.tables import rebuild
 from reproof.shared.jobs.worker import Worker
 from reproof.shared.log.tables import metadata
 from tests.support.boards import ChoreRequest, sql, types

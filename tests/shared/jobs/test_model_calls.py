@@ -7,11 +7,11 @@ import pytest
 from pydantic import Field
 
 from reproof.shared.errors import ConflictError, InputError, ReproofError
+from reproof.shared.jobs.bookkeeping import rebuild
 from reproof.shared.jobs.events import ModelCallReserved
 from reproof.shared.jobs.leases import TaskId
 from reproof.shared.jobs.model_calls import Cap
 from reproof.shared.jobs.queues import dispatching
-from reproof.shared.jobs.tables import rebuild
 from reproof.shared.jobs.worker import Worker
 from reproof.shared.log.verification import verify
 from reproof.shared.model.messages import Prompt, Usage, user

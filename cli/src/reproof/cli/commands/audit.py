@@ -44,13 +44,13 @@ def verify(
 @commands.command()
 def rebuild(json: options.Json = False) -> None:
     """Drop every projection, and make it again from the events."""
-    from reproof.shared.jobs import tables
+    from reproof.shared.jobs import bookkeeping
     from reproof.shared.log.verification import verify
 
     settings, database = _open()
     if problems := verify(database, blobs=None).problems:
         raise ReproofError(f"nothing was rebuilt, because the log is damaged at {problems[0]}")
-    count = tables.rebuild(database, settings.lease_seconds)
+    count = bookkeeping.rebuild(database, settings.lease_seconds)
     print(dumps({"jobs": count}) if json else f"Rebuilt the projections. Jobs: {count}.")
 
 

@@ -12,6 +12,7 @@ from sqlalchemy import Connection, func, inspect, select
 
 from reproof.shared.blobs import Blob, Blobs, blobs_in
 from reproof.shared.errors import ConflictError, InputError, NotFoundError, ReproofError
+from reproof.shared.jobs.bookkeeping import project
 from reproof.shared.jobs.events import (
     JobEnded,
     JobResumed,
@@ -24,7 +25,7 @@ from reproof.shared.jobs.lane import Kind, Lane, find_kind
 from reproof.shared.jobs.projection import project_report, read_request
 from reproof.shared.jobs.reports import Report
 from reproof.shared.jobs.requests import MAX_BUDGET_USD, Request, load_env
-from reproof.shared.jobs.tables import jobs, project, tasks
+from reproof.shared.jobs.tables import jobs, tasks
 from reproof.shared.log.database import Database
 from reproof.shared.log.events import BlobErased, Event
 from reproof.shared.log.migrations import ensure_schema

@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, and_, bindparam, exists, select
 
@@ -22,15 +22,15 @@ from reproof.shared.jobs.events import (
 from reproof.shared.jobs.tables import OPEN, TaskState, jobs, tasks
 from reproof.shared.log.database import DatabaseError, Hot
 from reproof.shared.log.events import Event
-from reproof.shared.log.store import Log, Transaction
+from reproof.shared.log.store import Log, Transaction, stream_end
 
 MAX_EXPIRIES = 3
 _RETRY_SECONDS = 0.25
-_STANDING = Hot(
-    select(tasks.c.state, tasks.c.attempt).filter_by(
-        job_id=bindparam("job_id"), task=bindparam("task")
-    )
+_HELD = exists().where(
+    *(tasks.c[name] == bindparam(name) for name in ("job_id", "task", "attempt")),
+    tasks.c.state == TaskState.RUNNING,
 )
+_IS_HELD, _END_AND_IS_HELD = Hot(select(_HELD)), stream_end(_HELD)
 
 
 class TaskId(NamedTuple):
@@ -76,7 +76,7 @@ class Lease:
         """Not while the database is away: nobody else can be given the task then."""
         try:
             with self.log.database.reading() as connection:
-                return not self._is_held(connection)
+                return _IS_HELD.run(connection, self._key).fetchone() != (True,)
         except DatabaseError:
             return False
 
@@ -88,7 +88,7 @@ class Lease:
     def transaction(self) -> Iterator[Transaction]:
         with ExitStack() as stack:
             transaction = self._begin(stack)
-            if not self._is_held(transaction.connection):
+            if transaction.ask(_END_AND_IS_HELD, **self._key) != [True]:
                 raise StaleAttemptError
             yield transaction
 
@@ -122,9 +122,9 @@ class Lease:
                     raise
                 time.sleep(_RETRY_SECONDS)
 
-    def _is_held(self, connection: Connection) -> bool:
-        row = _STANDING.run(connection, self.id._asdict()).fetchone()
-        return row == (TaskState.RUNNING, self.attempt)
+    @property
+    def _key(self) -> dict[str, Any]:
+        return {"job_id": self.id.job_id, "task": self.id.task, "attempt": self.attempt}
 
     def _extend(self, connection: Connection) -> bool:
         due_at = self.log.database.now(connection) + self.seconds

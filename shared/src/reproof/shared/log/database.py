@@ -11,6 +11,7 @@ from typing import Self
 from sqlalchemy import URL, ClauseElement, Connection, create_engine, event, exc, make_url, text
 from sqlalchemy.engine.interfaces import DBAPIConnection, DBAPICursor
 from sqlalchemy.pool import ConnectionPoolEntry
+from sqlalchemy.sql.compiler import SQLCompiler
 
 from reproof.shared.errors import InputError, StorageError
 from reproof.shared.settings import Settings
@@ -24,7 +25,7 @@ class DatabaseError(StorageError):
 
 
 class Hot:
-    """A statement on the path of every append, run by the driver itself.
+    """A statement that runs under the log's lock, by the driver itself.
 
     SQLAlchemy writes it, once for each dialect. Running it through SQLAlchemy too would take
     longer than the database does.
@@ -32,14 +33,19 @@ class Hot:
 
     def __init__(self, statement: ClauseElement) -> None:
         self._statement = statement
-        self._compiled: dict[str, str] = {}
+        self._compiled: dict[str, tuple[str, dict[str, object]]] = {}
 
     def run(self, connection: Connection, parameters: Mapping[str, object]) -> DBAPICursor:
         dialect = connection.dialect
         if dialect.name not in self._compiled:
-            self._compiled[dialect.name] = str(self._statement.compile(dialect=dialect))
+            compiled = self._statement.compile(dialect=dialect)
+            assert isinstance(compiled, SQLCompiler)
+            binds = compiled.bind_names.items()
+            constants = {name: bind.value for bind, name in binds if not bind.required}
+            self._compiled[dialect.name] = str(compiled), constants
+        sql, constants = self._compiled[dialect.name]
         cursor = connection.connection.cursor()
-        cursor.execute(self._compiled[dialect.name], parameters)
+        cursor.execute(sql, {**constants, **parameters})
         return cursor
 
 

@@ -1,11 +1,12 @@
 """Appending to the log and reading from it."""
 
-from collections.abc import Callable, Collection, Iterator
+import json
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from sqlalchemy import ColumnElement, Connection, bindparam, func, select
+from sqlalchemy import ColumnElement, Connection, bindparam, func, select, text
 
 from reproof.shared.errors import ReproofError
 from reproof.shared.log.chain import ORIGIN, link
@@ -20,13 +21,26 @@ _PAGE = 2000
 _LOCK_HEAD = Hot(select(head.c.position, head.c.log_hash).with_for_update())
 _OF_JOB = events.c.job_id == bindparam("job_id")
 _LAST = select(func.max(events.c.version)).where(_OF_JOB).correlate(None).scalar_subquery()
-_STREAM_END = Hot(
-    select(events.c.version, events.c.stream_hash).where(_OF_JOB, events.c.version == _LAST)
-)
 _INSERT = Hot(events.insert().inline())
 _MOVE_HEAD = Hot(
     head.update().values(position=bindparam("position"), log_hash=bindparam("log_hash"))
 )
+# On a server, round trips are most of the time for which the lock is held.
+_INSERT_ALL_AND_MOVE_HEAD = Hot(
+    text(
+        "WITH moved AS (UPDATE head SET position = :position, log_hash = :log_hash)"
+        " INSERT INTO events SELECT * FROM json_populate_recordset(NULL::events, :rows)"
+    )
+)
+
+
+def stream_end(*also: ColumnElement[bool]) -> Hot:
+    """Finds where a job's chain goes on, and answers other questions on the same round trip."""
+    last = _OF_JOB, events.c.version == _LAST
+    return Hot(select(events.c.version, events.c.stream_hash, *also).where(*last))
+
+
+_STREAM_END = stream_end()
 
 
 @dataclass(frozen=True)
@@ -45,12 +59,21 @@ class Transaction:
         if row is None:
             raise ReproofError("the log's head is missing; run `reproof audit rebuild`")
         self._head = Head(*row)
+        self._ends: dict[str, tuple[int, str]] = {}
+
+    def ask(self, query: Hot, job_id: str, **parameters: object) -> Sequence[object]:
+        """Run a `stream_end` query, and give its other answers. A new job has none."""
+        row = query.run(self.connection, {"job_id": job_id, **parameters}).fetchone()
+        version, stream_hash, *answers = row or (0, ORIGIN)
+        self._ends[job_id] = version, stream_hash
+        return answers
 
     def append(self, job_id: str, *new: Event) -> None:
         if not new:
             return
-        end = _STREAM_END.run(self.connection, {"job_id": job_id}).fetchone()
-        version, stream_hash = end or (0, ORIGIN)
+        if job_id not in self._ends:
+            self.ask(_STREAM_END, job_id)
+        version, stream_hash = self._ends[job_id]
         position, log_hash = self._head.position, self._head.log_hash
         at = datetime.now(UTC)
         entries = []
@@ -61,11 +84,19 @@ class Transaction:
             log_hash = link(log_hash, stream_hash)
             name = type(event).__name__
             entries.append(Entry(position, job_id, version, name, body, stream_hash, log_hash))
-        self._head = Head(position, log_hash)
-        _MOVE_HEAD.run(self.connection, vars(self._head))
+        self._head, self._ends[job_id] = Head(position, log_hash), (version, stream_hash)
+        self._write([vars(entry) for entry in entries])
         for entry, event in zip(entries, new, strict=True):
-            _INSERT.run(self.connection, vars(entry))
             self._projection(self.connection, entry, at, event)
+
+    def _write(self, rows: list[dict[str, object]]) -> None:
+        connection, new_head = self.connection, vars(self._head)
+        if connection.dialect.name == "postgresql":
+            _INSERT_ALL_AND_MOVE_HEAD.run(connection, {"rows": json.dumps(rows), **new_head})
+        else:
+            _MOVE_HEAD.run(connection, new_head)
+            for row in rows:
+                _INSERT.run(connection, row)
 
 
 class Log:

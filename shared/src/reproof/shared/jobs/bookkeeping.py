@@ -1,0 +1,165 @@
+"""What each event does to the tables, as it is appended or when they are rebuilt."""
+
+from datetime import datetime
+from functools import partial
+
+from sqlalchemy import ColumnElement, Connection, Table, bindparam, func, or_, select
+
+from reproof.shared.jobs import totals
+from reproof.shared.jobs.events import (
+    JobEnded,
+    JobResumed,
+    JobSubmitted,
+    JobSuperseded,
+    LeaseExpired,
+    ModelCallReserved,
+    ModelCallSettled,
+    Status,
+    TaskClaimed,
+    TaskCompleted,
+    TaskDeferred,
+    TaskFailed,
+    TaskQueued,
+)
+from reproof.shared.jobs.tables import OPEN, TaskState, jobs, model_calls, tasks
+from reproof.shared.jobs.totals import Total
+from reproof.shared.log.chain import ORIGIN
+from reproof.shared.log.database import Database, Hot
+from reproof.shared.log.events import Entry, Event
+from reproof.shared.log.store import scan
+from reproof.shared.log.tables import events, head
+
+_PROJECTED: dict[str, type[Event]] = {
+    event_type.__name__: event_type
+    for event_type in (
+        *(JobSubmitted, JobEnded, JobResumed, JobSuperseded),
+        *(TaskQueued, TaskClaimed, LeaseExpired, TaskDeferred, TaskCompleted, TaskFailed),
+        *(ModelCallReserved, ModelCallSettled),
+    )
+}
+
+
+def _matching(table: Table, *names: str) -> list[ColumnElement[bool]]:
+    return [table.c[name] == bindparam(name) for name in ("job_id", *names)]
+
+
+# Made once, since building a statement costs more than running it.
+_JOB = jobs.update().where(*_matching(jobs))
+_ADD_JOB = Hot(jobs.insert().inline())
+_SET_STATUS = Hot(_JOB.values(status=bindparam("status")))
+_SET_BUDGET = Hot(_JOB.values(budget_usd=bindparam("budget_usd")))
+_START_JOB = Hot(_JOB.where(jobs.c.status == Status.QUEUED).values(status=Status.RUNNING))
+_SUPERSEDE = Hot(_JOB.values(superseded=True))
+
+_TASKS = tasks.update().where(*_matching(tasks)).values(since=bindparam("since"))
+_TASK = _TASKS.where(tasks.c.task == bindparam("task"))
+_IS_OPEN = or_(*(tasks.c.state == state for state in OPEN))
+_IS_UNFINISHED = (tasks.c.state != TaskState.COMPLETED) | tasks.c.closing
+_ADD_TASK = Hot(tasks.insert().inline())
+_STOP_TASKS = Hot(_TASKS.where(_IS_OPEN, ~tasks.c.closing).values(state=TaskState.STOPPED))
+_REOPEN_TASKS = Hot(
+    _TASKS.where(_IS_UNFINISHED).values(state=TaskState.PENDING, expiries=0, due_at=None)
+)
+_CLAIM = Hot(_TASK.values(state=TaskState.RUNNING, attempt=bindparam("attempt")))
+_EXPIRE = Hot(_TASK.values(state=TaskState.PENDING, expiries=tasks.c.expiries + 1, due_at=None))
+_DEFER = Hot(_TASK.values(state=TaskState.PENDING, due_at=bindparam("due_at")))
+_END_TASK = Hot(_TASK.values(state=bindparam("state")))
+_RUNNING_SINCE = Hot(
+    select(tasks.c.since).where(*_matching(tasks, "task"), tasks.c.state == TaskState.RUNNING)
+)
+
+_CALL = _matching(model_calls, "call")
+_RESERVE = Hot(model_calls.insert().inline())
+_SETTLE = Hot(
+    model_calls.update()
+    .where(*_CALL)
+    .values(settled=True, micro_usd=bindparam("micro_usd"), reply=bindparam("reply"))
+)
+_RESERVED = Hot(select(model_calls.c.micro_usd).where(*_CALL, ~model_calls.c.settled))
+
+
+def project(connection: Connection, entry: Entry, at: datetime, event: Event) -> None:
+    if entry.type not in _PROJECTED:
+        return
+    now = at.timestamp()
+    known = {"job_id": entry.job_id, "position": entry.position, "since": now, **vars(event)}
+
+    def run(statement: Hot, **more: object) -> None:
+        statement.run(connection, known | more)
+
+    _count(connection, entry.job_id, now, event)
+    match event:
+        case JobSubmitted():
+            run(_ADD_JOB, status=Status.QUEUED, submitted_at=at.isoformat(), superseded=False)
+        case JobEnded():
+            run(_SET_STATUS)
+            run(_STOP_TASKS)
+        case JobSuperseded():
+            run(_SUPERSEDE)
+        case JobResumed():
+            run(_SET_STATUS, status=Status.QUEUED)
+            if event.budget_usd is not None:
+                run(_SET_BUDGET)
+            run(_REOPEN_TASKS)
+        case TaskQueued():
+            run(_ADD_TASK, state=TaskState.PENDING, attempt=0, expiries=0, due_at=None)
+        case TaskClaimed():
+            run(_START_JOB)
+            run(_CLAIM)
+        case LeaseExpired():
+            run(_EXPIRE)
+        case TaskDeferred():
+            run(_DEFER, due_at=now + event.seconds)
+        case TaskCompleted():
+            run(_END_TASK, state=TaskState.COMPLETED)
+        case TaskFailed():
+            run(_END_TASK, state=TaskState.FAILED)
+        case ModelCallReserved():
+            run(_RESERVE, settled=False, reply=None)
+        case ModelCallSettled():
+            run(_SETTLE)
+
+
+def _count(connection: Connection, job_id: str, now: float, event: Event) -> None:
+    """Called while the other tables still stand as they did before the event."""
+    add = partial(totals.add, connection, job_id)
+    match event:
+        case JobEnded():
+            add(Total.JOBS, event.status)
+        case TaskClaimed() if event.attempt > 1:
+            add(Total.RETRIES)
+        case LeaseExpired() | TaskDeferred() | TaskCompleted() | TaskFailed():
+            task = {"job_id": job_id, "task": event.task}
+            for (began,) in _RUNNING_SINCE.run(connection, task).fetchall():
+                add(Total.ATTEMPTS, totals.OUTCOMES[type(event)], round(max(0, now - began) * 1e6))
+        case ModelCallReserved():
+            add(Total.RESERVED, amount=event.micro_usd)
+        case ModelCallSettled():
+            call = {"job_id": job_id, "call": event.call}
+            for (reserved,) in _RESERVED.run(connection, call).fetchall():
+                add(Total.RESERVED, amount=-reserved)
+                add(Total.SPENT, amount=event.micro_usd)
+
+
+def rebuild(database: Database, lease_seconds: float) -> int:
+    """Make the projections anew from the events, in one transaction, and count the jobs."""
+    with database.writing() as connection:
+        _lock_head(connection)
+        for table in (totals.table, model_calls, tasks, jobs):
+            table.drop(connection, checkfirst=True)
+            table.create(connection)
+        for entry in scan(connection, events.c.type.in_(_PROJECTED)):
+            project(connection, entry, *entry.decode(_PROJECTED))
+        # Heartbeats are not in the log. A full lease gives each live worker time to send one.
+        running = tasks.update().where(tasks.c.state == TaskState.RUNNING)
+        connection.execute(running.values(due_at=database.now(connection) + lease_seconds))
+        return connection.execute(select(func.count()).select_from(jobs)).scalar_one()
+
+
+def _lock_head(connection: Connection) -> None:
+    """A head that exists is left as it is: if it disagrees with the events, that is evidence."""
+    head.create(connection, checkfirst=True)
+    if connection.execute(select(head).with_for_update()).first() is None:
+        newest = select(events.c.position, events.c.log_hash).order_by(events.c.position.desc())
+        position, log_hash = connection.execute(newest.limit(1)).first() or (0, ORIGIN)
+        connection.execute(head.insert().values(id=1, position=position, log_hash=log_hash))
