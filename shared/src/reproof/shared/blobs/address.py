@@ -10,6 +10,7 @@ from pydantic_core import CoreSchema, core_schema
 from reproof.shared.errors import InputError
 
 _PATTERN = r"^sha256:[0-9a-f]{64}$"
+_SCALARS = str, int, float, type(None)
 
 
 class Blob(str):
@@ -30,10 +31,14 @@ class Blob(str):
 
 def blobs_in(value: object) -> Iterator[Blob]:
     """Every address held anywhere inside a model."""
-    if isinstance(value, Blob):
-        yield value
-    elif isinstance(value, BaseModel):
-        yield from blobs_in(value.__dict__)
-    elif isinstance(value, dict | list | tuple):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from blobs_in(item)
+    unseen = [value]
+    while unseen:
+        value = unseen.pop()
+        if isinstance(value, Blob):
+            yield value
+        elif isinstance(value, _SCALARS):
+            pass  # most are, and the test for a model is slow
+        elif isinstance(value, BaseModel | dict):
+            unseen += (value if isinstance(value, dict) else value.__dict__).values()
+        elif isinstance(value, list | tuple):
+            unseen += value

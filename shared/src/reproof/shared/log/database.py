@@ -4,7 +4,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Self
 
@@ -53,12 +53,11 @@ class Database:
     def __init__(self, url: str | URL) -> None:
         self.url = _parse(url)
         self.file: Path | None = None
-        self._turn: AbstractContextManager[object] = nullcontext()
+        self._turn = threading.Lock()
+        self._writer: Connection | None = None
         if self.url.get_backend_name() == "sqlite":
             self.file = Path(self.url.database or "")
             self.file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            # SQLite's waiting writers sleep and poll. Threads that queue on a lock lose no time.
-            self._turn = threading.Lock()
             self.engine = create_engine(
                 self.url, connect_args={"timeout": 60}, max_overflow=-1, paramstyle="named"
             )
@@ -68,6 +67,7 @@ class Database:
             self.engine = create_engine(self.url, connect_args=arguments)
             event.listen(self.engine, "checkout", self._ping_if_idle)
         self._driver_error: type[Exception] = self.engine.dialect.loaded_dbapi.Error
+        self._errors = exc.DBAPIError, exc.TimeoutError, self._driver_error
 
     @classmethod
     def from_settings(cls, settings: Settings) -> Self:
@@ -83,17 +83,11 @@ class Database:
         try:
             with self.engine.connect() as connection:
                 yield connection
-        except (exc.DBAPIError, exc.TimeoutError, self._driver_error) as error:
-            cause = str(getattr(error, "orig", error)).strip().partition("\n")[0]
-            raise DatabaseError(f"cannot use the database at {self}: {cause}") from error
+        except self._errors as error:
+            raise self._explained(error) from error
 
-    @contextmanager
-    def writing(self) -> Iterator[Connection]:
-        with self._turn, self.reading() as connection, connection.begin():
-            if self.file:
-                # A plain BEGIN that reads and then writes fails at once if another writer is in.
-                connection.connection.cursor().execute("BEGIN IMMEDIATE")
-            yield connection
+    def writing(self) -> AbstractContextManager[Connection]:
+        return self._writing_to_file() if self.file else self._writing_to_server()
 
     def now(self, connection: Connection) -> float:
         """The one clock that all hosts share, so that skew between them expires no lease."""
@@ -117,7 +111,39 @@ class Database:
             event.listen(self.engine, "connect", configure)
 
     def close(self) -> None:
+        with self._turn:
+            self._release_writer()
         self.engine.dispose()
+
+    @contextmanager
+    def _writing_to_server(self) -> Iterator[Connection]:
+        with self.reading() as connection, connection.begin():
+            yield connection
+
+    @contextmanager
+    def _writing_to_file(self) -> Iterator[Connection]:
+        """Threads queue for one connection. Left to SQLite, they would sleep and poll."""
+        with self._turn:
+            try:
+                self._writer = writer = self._writer or self.engine.connect()
+                with writer.begin():
+                    # A plain BEGIN that reads and then writes fails if another writer is in.
+                    writer.connection.cursor().execute("BEGIN IMMEDIATE")
+                    yield writer
+            except BaseException as error:
+                self._release_writer()
+                if isinstance(error, self._errors):
+                    raise self._explained(error) from error
+                raise
+
+    def _release_writer(self) -> None:
+        writer, self._writer = self._writer, None
+        if writer:
+            writer.close()
+
+    def _explained(self, error: Exception) -> DatabaseError:
+        cause = str(getattr(error, "orig", error)).strip().partition("\n")[0]
+        return DatabaseError(f"cannot use the database at {self}: {cause}")
 
     def _ping_if_idle(
         self, connection: DBAPIConnection, entry: ConnectionPoolEntry, _: object

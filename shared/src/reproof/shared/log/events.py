@@ -35,6 +35,7 @@ class BlobErased(Event):
 
 
 EventT = TypeVar("EventT", bound=Event)
+_ENCODER = json.JSONEncoder(sort_keys=True, separators=(",", ":"), allow_nan=False)
 
 
 def canonical(document: object) -> str:
@@ -43,7 +44,7 @@ def canonical(document: object) -> str:
     Hashes cover the stored text and nothing serialises it again, so RFC 8785 would add only its
     refusals (of integers from 2^53, for one).
     """
-    return json.dumps(document, sort_keys=True, separators=(",", ":"), allow_nan=False)
+    return _ENCODER.encode(document)
 
 
 def encode(job_id: str, version: int, at: datetime, event: Event) -> str:
