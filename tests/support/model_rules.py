@@ -48,6 +48,8 @@ def _message_objections(messages):
             yield "a message or a text block is empty"
         if any(b["type"] == "thinking" and not b.get("signature") for b in blocks):
             yield "a thinking block lacks its signature"
+        if blocks and blocks[-1]["type"] == "thinking":
+            yield "the final block of a message is thinking"
         if any("parsed_output" in block for block in blocks):
             yield "a block has an unknown field"
         if {b["tool_use_id"] for b in blocks if b["type"] == "tool_result"} != awaited:

@@ -35,6 +35,7 @@ SCRIPTS = {
     ],
     "babbles": [Says("It is reproduced!"), Says({"test_file": " "}), Says(stop_reason="refusal")],
     "is refused": [Refuses(400)],
+    "only thinks": [Says(stop_reason="max_tokens"), probe("shop.label('b') == 'B'")],
 }
 
 
@@ -78,7 +79,7 @@ def reviewed(tmp_path_factory, warm_reproof):
     repo, out = shop(folder), folder / "out"
     with running_model_server() as model:
         model.script = scripted(review)
-        flags = f"--model={MODEL}", "--no-search", "--max-findings=5", f"--out={out}"
+        flags = f"--model={MODEL}", "--no-search", "--max-findings=6", f"--out={out}"
         report = warm_reproof.using(**model.env).json("probe", repo, *flags)
     rows = {row["message"].removeprefix("CLAIM "): row for row in report["findings"]}
     return {"report": report, "rows": rows, "sent": model.requests, "repo": repo, "out": out}
@@ -118,12 +119,13 @@ def test_a_reproduced_finding_has_its_hunk_its_intent_and_its_cost(reviewed):
         ("cheats", "inconclusive", "it reads source text"),
         ("babbles", "not_probed", "stopped early (refusal)"),
         ("is refused", "not_probed", "a scripted refusal"),
+        ("only thinks", "not_reproduced", "passes on both sides"),
         ("../outside.py", "not_probed", "tracked text file"),
         ("linked.py", "not_probed", "tracked text file"),
         ("private.py", "not_probed", "tracked text file"),
         ("README", "not_probed", "not Python"),
         ("nit", "not_probed", "severity, low"),
-        ("one too many", "not_probed", "limit of 5"),
+        ("one too many", "not_probed", "limit of 6"),
     ],
 )
 def test_whatever_goes_wrong_is_one_row(reviewed, claim, verdict, detail):

@@ -73,9 +73,11 @@ class Reply:
         return [block for block in self.content if block["type"] == "tool_use"]
 
     def as_message(self) -> Message:
-        """The turn to send back, without what the API refuses: empty text, unsigned thinking."""
+        """The turn to send back. The API refuses empty text, and unsigned or final thinking."""
         blocks = [b for b in self.content if b["type"] != "text" or b["text"].strip()]
         blocks = [b for b in blocks if b["type"] != "thinking" or b.get("signature")]
+        if blocks and blocks[-1]["type"] in ("thinking", "redacted_thinking"):
+            blocks.append({"type": "text", "text": "(cut off)"})
         return {"role": "assistant", "content": blocks or "(no reply)"}
 
     def parse(self, answer: type[AnswerT]) -> AnswerT:

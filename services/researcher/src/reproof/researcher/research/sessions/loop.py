@@ -140,7 +140,7 @@ class _Session:
                 content.append(text(briefing.prompt("cut")))
             elif repeats >= repetition.WARN_AT:
                 content.append(text(briefing.prompt("repeating")))
-            messages += [_turn_of(reply), user(content)]
+            messages += [reply.as_message(), user(content)]
         return self._stopped(Ending.TURNS)
 
     def _ask(self, phase: str, prompt: Prompt) -> Reply:
@@ -197,12 +197,3 @@ class _Session:
 
     def _stopped(self, ending: Ending) -> _End:
         return _End(ending, f"(The session was stopped: {ending}.) {self._last_words}")
-
-
-def _turn_of(reply: Reply) -> Message:
-    """The API refuses a turn that ends in thinking, as one that was cut off there does."""
-    message = reply.as_message()
-    match message["content"]:
-        case [*_, {"type": "thinking" | "redacted_thinking"}] as blocks:
-            return {**message, "content": [*blocks, text("(cut off)")]}
-    return message
