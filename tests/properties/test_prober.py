@@ -8,7 +8,7 @@ from reproof.prober.javascript.builds import build_for
 from reproof.prober.javascript.dependencies import root_at
 from reproof.prober.javascript.harnesses import launch, project_harness
 from reproof.prober.python.dependencies import builders, declared, locked_versions
-from reproof.prober.python.layout import for_testing, import_roots, needed_options
+from reproof.prober.python.layout import for_testing, import_path_script, needed_options
 from reproof.prober.rules import repository_rules
 from reproof.shared.log.events import canonical
 from reproof.shared.settings import Settings
@@ -74,7 +74,8 @@ def read_javascript(tree):
 
 def read_python(tree):
     found = declared(tree, for_testing(tree))
-    return found, builders(tree), locked_versions(tree), import_roots(tree), needed_options(tree)
+    script = import_path_script(tree, "/tools")
+    return found, builders(tree), locked_versions(tree), script, needed_options(tree)
 
 
 @pytest.mark.parametrize("original", [SARIF, RDJSON], ids=["sarif", "rdjson"])

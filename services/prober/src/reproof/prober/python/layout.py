@@ -48,15 +48,20 @@ def is_packaged(tree: Tree) -> bool:
     return declared or "setup.py" in tree or bool(table(settings, "tool", "poetry"))
 
 
-def import_roots(tree: Tree) -> tuple[list[str], str | None]:
-    """For a project that no build back end puts on the path: what goes first, and what goes last.
+def import_path_script(tree: Tree, tools: str) -> str:
+    """Shell lines that put `tools` on the path, and the project if no build back end has.
 
     `src` goes last, as an editable install would put it, so that it shadows no standard module.
     """
-    if has_back_end(tree) and is_packaged(tree):
-        return [], None
-    src_layout = "src/__init__.py" not in tree and any(name.startswith("src/") for name in tree)
-    return [PROJECT], f"{PROJECT}/src" if src_layout else None
+    first, last = tools, ""
+    if not (has_back_end(tree) and is_packaged(tree)):
+        first += f":{PROJECT}"
+        if "src/__init__.py" not in tree and any(name.startswith("src/") for name in tree):
+            last = f"{PROJECT}/src"
+    return (
+        f'(cd "$VIRTUAL_ENV"/lib/*/site-packages && echo {last} > reproof.pth)\n'
+        f'export PYTHONPATH={first}"${{PYTHONPATH:+:$PYTHONPATH}}"\n'
+    )
 
 
 def needed_options(tree: Tree) -> list[str]:

@@ -9,7 +9,7 @@ from importlib.resources import files
 from pathlib import PurePosixPath
 
 from reproof.prober.python.environment import ACTIVATED, TOOLS, prepare_sides
-from reproof.prober.python.layout import import_roots, needed_options
+from reproof.prober.python.layout import import_path_script, needed_options
 from reproof.prober.request import Probe, ProbeRequest
 from reproof.prober.runs import Run, read_run
 from reproof.prober.sides import Side, Sides
@@ -18,6 +18,7 @@ from reproof.shared.jobs.sandboxes import Session
 from reproof.shared.jobs.task import Task
 from reproof.shared.sandbox.interface import Command
 
+_PLUGINS = f"{TOOLS}/plugins"
 _REPORT = f"{TOOLS}/report.json"
 _SETTINGS_FILES = re.compile(r"\.?pytest\.(ini|toml)|pyproject\.toml|tox\.ini|setup\.cfg")
 # The project's settings hold, but for those that decide what runs or what counts as a failure.
@@ -58,21 +59,15 @@ class Pytest:
     def run(self, session: Session, side: Side, path: str, request: ProbeRequest, seed: int) -> Run:
         lacking = {"omitted": request.omitted, "pointers": side.tree.pointers}
         if any(lacking.values()):
-            session.write({"lacking.json": json.dumps(lacking).encode()}, f"{TOOLS}/plugins")
-        first, last = import_roots(side.tree)
-        roots = ":".join([f"{TOOLS}/plugins", *first])
+            session.write({"lacking.json": json.dumps(lacking).encode()}, _PLUGINS)
         options = [
             *("-p", "reproof_report", f"--reproof-report={_REPORT}", f"--rootdir={PROJECT}"),
             *("-p", "no:randomly", "-q", "--tb=short", "--disable-warnings"),
             *(f"--override-ini={override}" for override in _OVERRIDES),
             *needed_options(side.tree),
         ]
-        script = (
-            f"rm -f {_REPORT}\n"
-            f'(cd "$VIRTUAL_ENV"/lib/*/site-packages && echo {last or ""} > reproof.pth)\n'
-            f'export PYTHONPATH={roots}"${{PYTHONPATH:+:$PYTHONPATH}}"\n'
-            f"python -m pytest {shlex.join([*options, f'./{path}'])}"
-        )
+        script = import_path_script(side.tree, _PLUGINS)
+        script += f"rm -f {_REPORT}\npython -m pytest {shlex.join([*options, f'./{path}'])}"
         # With no bytecode, a second run in this session cannot miss an edit of the same length.
         env = {**ACTIVATED, "PYTHONHASHSEED": str(seed), "PYTHONDONTWRITEBYTECODE": "1"}
         outcome = session.run(Command(script, request.timeout, PROJECT, env))

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from reproof.prober.python.environment import ACTIVATED, TOOLS
-from reproof.prober.python.layout import import_roots
+from reproof.prober.python.layout import import_path_script
 from reproof.prober.request import ProbeRequest
 from reproof.prober.sides import Side, Sides
 from reproof.prober.trees import PROJECT
@@ -66,17 +66,15 @@ class Worker:
             "watched": self.watched,
         }
         self.session.write({"order.json": json.dumps(order).encode(), "answers": b""}, _HOME)
-        first, last = import_roots(self.side.tree)
         stays = mode in ("call", "probe") and not world
         env = {
             **ACTIVATED,
             "PYTHONHASHSEED": str(world * 100),  # none of the verdict's, which then add three more
             "PYTHONDONTWRITEBYTECODE": "",
-            "first_roots": ":".join([_HOME, *first]),
-            "last_root": last or "",
             "pipes": f"{_HOME}/pipe{self._restarts}" if stays else "",
         }
-        script = files(__package__).joinpath("order.sh").read_text()
+        script = import_path_script(self.side.tree, _HOME)
+        script += files(__package__).joinpath("order.sh").read_text()
         outcome = self.session.run(Command(script, seconds + _GRACE_SECONDS, PROJECT, env))
         self._restarts += stays and not outcome.succeeded
         try:

@@ -1,7 +1,5 @@
 # Has `inside/` obey the order that was just written. With $pipes, a process that stays does it.
 if [ -z "$pipes" ] || [ ! -p "$pipes.start" ]; then
-    (cd "$VIRTUAL_ENV"/lib/*/site-packages && echo "$last_root" > reproof.pth)
-    export PYTHONPATH=$first_roots${PYTHONPATH:+:$PYTHONPATH}
     [ -z "$pipes" ] && exec python -m reproof_search "" > /dev/null
     mkfifo "$pipes.start" "$pipes.end"
     python -m reproof_search "$pipes" &> /dev/null &
