@@ -4,10 +4,10 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Body, Header, HTTPException, Query, Response
 
+from reproof.gateway.images import image_refusal
 from reproof.shared.jobs.board import Board, JobSummary
 from reproof.shared.jobs.events import Status
 from reproof.shared.jobs.reports import Report
-from reproof.shared.jobs.sandboxes import is_local_image
 from reproof.shared.settings import Settings
 from reproof.shared.values import Value
 
@@ -39,9 +39,8 @@ def routes(board: Board, settings: Settings) -> APIRouter:
         idempotency_key: Annotated[str | None, Header(pattern="^[ -~]{1,255}$")] = None,
     ) -> JobState:
         """The job is durable once this returns. The same key and request give the same job."""
-        image = request.image
-        if image and is_local_image(image) and image not in settings.allowed_images:
-            raise HTTPException(403, f"the image {image} is not in REPROOF_ALLOWED_IMAGES")
+        if refusal := image_refusal(request.image, settings):
+            raise HTTPException(403, f"the image {refusal}")
         job_id = board.submit(request, idempotency_key)
         response.headers["Location"] = f"/v1/jobs/{job_id}"
         return state(job_id)

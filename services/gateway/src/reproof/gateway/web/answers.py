@@ -9,11 +9,11 @@ from typing import Any
 from pydantic import ValidationError
 from starlette.datastructures import FormData, UploadFile
 
+from reproof.gateway.images import image_refusal
 from reproof.gateway.web import unpacking
 from reproof.shared.errors import InputError
 from reproof.shared.jobs.board import Board
 from reproof.shared.jobs.requests import Request, store_env
-from reproof.shared.jobs.sandboxes import is_local_image
 from reproof.shared.pages.forms import Answers, Control, Field, Form, Group
 from reproof.shared.text import printable
 from reproof.shared.values import explain
@@ -54,9 +54,8 @@ def read_request(
     """`scratch` is an empty folder. Neither the request nor an error names it."""
     own_paths = re.compile(rf"{re.escape(str(scratch))}/\d+/")
     fields, texts = _fields(form), typed(form, posted)
-    image = texts.get("image")
-    if image and is_local_image(image) and image not in board.settings.allowed_images:
-        raise FieldError(fields["image"], f"{image} is not in REPROOF_ALLOWED_IMAGES")
+    if refusal := image_refusal(texts.get("image"), board.settings):
+        raise FieldError(fields["image"], refusal)
     try:
         answers = Answers(texts, _uploads(fields, texts, posted, scratch), board.settings)
         values = _common(answers, fields, board) | dict(form.read(answers, board.blobs))

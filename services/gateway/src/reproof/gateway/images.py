@@ -1,0 +1,10 @@
+"""Which images a gateway's callers may name, in the API and in forms alike."""
+
+from reproof.shared.jobs.sandboxes import is_local_image
+from reproof.shared.settings import Settings
+
+
+def image_refusal(image: str | None, settings: Settings) -> str | None:
+    if image and is_local_image(image) and image not in settings.allowed_images:
+        return f"{image} is not in REPROOF_ALLOWED_IMAGES"
+    return None
