@@ -13,7 +13,6 @@ from reproof.shared.document import Badge, Tone
 from reproof.shared.errors import ReproofError
 from reproof.shared.pages.view import View, Visit
 
-MAX_PREVIEWS = 24
 _MAX_INLINE_BYTES = 2 << 20
 
 
@@ -28,7 +27,7 @@ def page(report: ResearchReport, visit: Visit) -> View:
         return f"/jobs/{report.job_id}/artifacts/{quote(file.path)}"
 
     def previews() -> Iterator[str]:
-        for file in [file for file in report.artifacts if file.role == "page"][:MAX_PREVIEWS]:
+        for file in (file for file in report.artifacts if file.role == "page"):
             with suppress(ReproofError):  # the list of files still has it
                 yield _inline(file, visit) if visit.standalone else address(file)
 
