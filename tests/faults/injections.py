@@ -54,8 +54,10 @@ def freeze_worker(cluster, dice, meanwhile):
 def kill_gateway(cluster, dice, meanwhile):
     if not (open_tasks := cluster.open_tasks()):
         return None
-    meanwhile()
-    time.sleep(dice.uniform(0, 0.2))
+    submission = meanwhile()
+    time.sleep(dice.uniform(0, 0.1))
+    if submission.done():
+        return None
     cluster.gateway.kill()
     cluster.gateway.start()
     return {"tasks open when the gateway died": open_tasks}

@@ -1,7 +1,6 @@
 """Runs jobs under a seeded series of faults, and then the same jobs with none."""
 
 import random
-import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, suppress
@@ -34,6 +33,7 @@ class Run:
     def submit(self, size):
         job = workload.make_job(self._seed, len(self._submissions), size)
         self._submissions[job] = self._callers.submit(self.cluster.api.submit, job)
+        return self._submissions[job]
 
     def accepted(self):
         return {job: answer.result() for job, answer in self._submissions.items()}
@@ -101,11 +101,9 @@ class Run:
             gateway.start()
             api = stack.enter_context(closing(Api(gateway.port)))
             accepted = {job: api.submit(job) for job in self._submissions}
-            while any(
-                api.call("GET", "jobs", params={"status": status, "limit": 1})["jobs"]
-                for status in ("queued", "running")
-            ):
-                time.sleep(0.3)
+            for job_id in accepted.values():
+                ended = lambda job_id=job_id: api.report(job_id)["ended_at"]  # noqa: E731
+                eventually(ended, "a job of the calm run", 1800, pause=0.5)
             return [outcome(api, *each) for each in accepted.items()]
 
 

@@ -22,12 +22,12 @@ def free_port():
         return listener.getsockname()[1]
 
 
-def eventually(condition, what, seconds=60):
+def eventually(condition, what, seconds=60, pause=0.05):
     """Poll until the condition gives something true, and return that."""
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
-        time.sleep(0.05)
+        time.sleep(pause)
     return result
 
 
