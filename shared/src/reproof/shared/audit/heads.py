@@ -25,7 +25,7 @@ logger = logging.getLogger(__name__)
 PAYLOAD_TYPE = "application/vnd.reproof.head+json"
 _MAX_FILE_BYTES = 1 << 30
 _TAIL_BYTES = 4096
-_INTERVAL_SECONDS = 60
+_FIRST_SECONDS, _INTERVAL_SECONDS = 1, 60
 
 
 class SignedHead(Value):
@@ -78,16 +78,16 @@ def check_heads(database: Database, heads: list[SignedHead]) -> list[Problem]:
 
 
 def signing_heads(database: Database, key: SigningKey, file: Path) -> AbstractContextManager[None]:
-    """Once a minute, and when the block ends."""
+    """As soon as there is an event, then once a minute, and when the block ends."""
 
     def run(stop: threading.Event) -> None:
-        stopping = False
+        stopping, pause = False, _FIRST_SECONDS
         while not stopping:
-            stopping = stop.wait(_INTERVAL_SECONDS)
+            stopping, pause = stop.wait(pause), _INTERVAL_SECONDS
             try:
                 sign_head(database, key, file)
             except InputError:
-                continue  # nothing to sign yet
+                pause = _FIRST_SECONDS  # nothing to sign yet
             except (ReproofError, OSError) as error:
                 logger.error("cannot sign the log's head: %s", error)
 
