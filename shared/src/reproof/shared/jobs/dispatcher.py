@@ -10,7 +10,7 @@ from collections.abc import Collection
 from contextlib import AbstractContextManager
 from typing import Protocol
 
-from sqlalchemy import Select, case, func, or_, select, tuple_
+from sqlalchemy import Select, bindparam, case, func, or_, select, tuple_
 
 from reproof.shared.background import in_background
 from reproof.shared.errors import ReproofError
@@ -22,7 +22,7 @@ from reproof.shared.settings import Settings
 logger = logging.getLogger(__name__)
 
 _SHORTEST_REST_SECONDS, _LONGEST_REST_SECONDS = 0.1, 1.0
-_REST_PER_WORK = 3
+_REST_PER_LOOK = 3
 _BATCH = 200
 
 
@@ -44,13 +44,15 @@ class Dispatcher:
         self._log = log
         self._queues = queues
         self._settings = settings
-        self._only_job = only_job
+        self._due = _due(settings.tasks_per_job, only_job)
+        self._look_seconds = 0.0
 
     def tick(self) -> None:
-        database = self._log.database
+        database, began = self._log.database, time.monotonic()
         with database.reading() as connection:
             now = database.now(connection)
-            due = connection.execute(self._due(now)).all()
+            due = connection.execute(self._due, {"now": now}).all()
+        self._look_seconds = time.monotonic() - began
         for job_id, task, state, *_ in due:
             if state == TaskState.RUNNING:
                 expire(self._log, TaskId(job_id, task))
@@ -73,7 +75,6 @@ class Dispatcher:
     def _run(self, stop: threading.Event) -> None:
         trouble = False
         while not stop.is_set():
-            began = time.monotonic()
             try:
                 self.tick()
             except Exception as error:
@@ -85,8 +86,8 @@ class Dispatcher:
                 if trouble:
                     logger.warning("jobs are moving again")
                 trouble = False
-            # Each tick reads all open tasks. Under a backlog, it must leave time to take new jobs.
-            rest = max(_SHORTEST_REST_SECONDS, _REST_PER_WORK * (time.monotonic() - began))
+            # Each look reads all open tasks. A backlog must not make it the database's main work.
+            rest = max(_SHORTEST_REST_SECONDS, _REST_PER_LOOK * self._look_seconds)
             stop.wait(_LONGEST_REST_SECONDS if trouble else min(rest, _LONGEST_REST_SECONDS))
 
     def _look_again(self, sent: list[tuple[str, str, int]], now: float) -> None:
@@ -102,20 +103,21 @@ class Dispatcher:
         with self._log.database.writing() as connection:
             connection.execute(update.values(due_at=(now // lease + 1) * lease))
 
-    def _due(self, now: float) -> Select[str, str, str, str, float | None, int]:
-        """Of each job only its first few open tasks, so that a small job passes a large one."""
-        rank = func.row_number().over(partition_by=tasks.c.job_id, order_by=tasks.c.position)
-        open_tasks = select(tasks, rank.label("rank")).where(tasks.c.state.in_(OPEN))
-        if self._only_job is not None:
-            open_tasks = open_tasks.where(tasks.c.job_id == self._only_job)
-        ranked = open_tasks.subquery()
-        window = func.coalesce(jobs.c.tasks_at_once, self._settings.tasks_per_job)
-        at_once = case((ranked.c.waits, 1), else_=window)
-        return (
-            select(ranked.c.job_id, ranked.c.task, ranked.c.state, jobs.c.lane, ranked.c.due_at)
-            .add_columns(ranked.c.attempt)
-            .join(jobs, jobs.c.job_id == ranked.c.job_id)
-            .where(or_(ranked.c.rank <= at_once, ranked.c.state == TaskState.RUNNING))
-            .where(or_(ranked.c.due_at.is_(None), ranked.c.due_at <= now))
-            .order_by(ranked.c.rank, ranked.c.position)
-        )
+
+def _due(tasks_per_job: int, only_job: str | None) -> Select[str, str, str, str, float | None, int]:
+    """Of each job only its first few open tasks, so that a small job passes a large one."""
+    rank = func.row_number().over(partition_by=tasks.c.job_id, order_by=tasks.c.position)
+    open_tasks = select(tasks, rank.label("rank")).where(tasks.c.state.in_(OPEN))
+    if only_job is not None:
+        open_tasks = open_tasks.where(tasks.c.job_id == only_job)
+    ranked = open_tasks.subquery()
+    window = func.coalesce(jobs.c.tasks_at_once, tasks_per_job)
+    at_once = case((ranked.c.waits, 1), else_=window)
+    return (
+        select(ranked.c.job_id, ranked.c.task, ranked.c.state, jobs.c.lane, ranked.c.due_at)
+        .add_columns(ranked.c.attempt)
+        .join(jobs, jobs.c.job_id == ranked.c.job_id)
+        .where(or_(ranked.c.rank <= at_once, ranked.c.state == TaskState.RUNNING))
+        .where(or_(ranked.c.due_at.is_(None), ranked.c.due_at <= bindparam("now")))
+        .order_by(ranked.c.rank, ranked.c.position)
+    )
