@@ -5,6 +5,7 @@ import pytest
 from reproof.shared.errors import ConflictError, InputError, NotFoundError, ReproofError
 from reproof.shared.jobs.board import Board
 from reproof.shared.jobs.bookkeeping import rebuild
+from reproof.shared.jobs.events import JobEnded, Status, TaskQueued
 from reproof.shared.jobs.leases import TaskId, claim, expire
 from reproof.shared.jobs.worker import Worker
 from reproof.shared.log.tables import metadata
@@ -111,3 +112,12 @@ def test_dropped_projections_are_rebuilt_as_they_were(board, settings):
     assert state() == before
     expire(board.log, live.id)
     assert live.renew()
+
+
+def test_a_task_that_is_queued_in_the_commit_that_stops_the_others_still_waits(board):
+    job_id = board.submit(ChoreRequest())
+    with board.log.transaction() as transaction:
+        transaction.append(job_id, JobEnded(status=Status.CANCELLED), TaskQueued(task="later"))
+
+    states = sql(board, "SELECT task, state FROM tasks ORDER BY position")
+    assert states == [("only", "stopped"), ("later", "pending")]

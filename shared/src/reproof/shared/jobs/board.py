@@ -2,7 +2,6 @@
 
 import io
 import re
-import secrets
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from functools import lru_cache, partial
@@ -112,10 +111,8 @@ class Board:
         with self.log.transaction() as transaction:
             earlier = transaction.connection.scalar(same_key) if idempotency_key else None
             if earlier is None:
-                job_id = secrets.token_hex(8)
                 rest: Sequence[Event] = queued or [JobEnded(status=Status.COMPLETED)]
-                transaction.append(job_id, submitted, *filter(None, [rerun]), *rest)
-                return job_id
+                return transaction.start(submitted, *filter(None, [rerun]), *rest)
         if self.request(earlier)[1] != request:
             raise ConflictError(f"this idempotency key belongs to job {earlier}, a different one")
         return str(earlier)

@@ -24,8 +24,9 @@ from reproof.shared.jobs.events import (
 from reproof.shared.jobs.tables import OPEN, TaskState, jobs, model_calls, tasks
 from reproof.shared.jobs.totals import Total
 from reproof.shared.log.chain import ORIGIN
-from reproof.shared.log.database import Database, Hot
+from reproof.shared.log.database import Database
 from reproof.shared.log.events import Entry, Event
+from reproof.shared.log.statements import Hot, Writes
 from reproof.shared.log.store import scan
 from reproof.shared.log.tables import events, head
 
@@ -45,7 +46,6 @@ def _matching(table: Table, *names: str) -> list[ColumnElement[bool]]:
 
 # Made once, since building a statement costs more than running it.
 _JOB = jobs.update().where(*_matching(jobs))
-_ADD_JOB = Hot(jobs.insert().inline())
 _SET_STATUS = Hot(_JOB.values(status=bindparam("status")))
 _SET_BUDGET = Hot(_JOB.values(budget_usd=bindparam("budget_usd")))
 _START_JOB = Hot(_JOB.where(jobs.c.status == Status.QUEUED).values(status=Status.RUNNING))
@@ -55,7 +55,6 @@ _TASKS = tasks.update().where(*_matching(tasks)).values(since=bindparam("since")
 _TASK = _TASKS.where(tasks.c.task == bindparam("task"))
 _IS_OPEN = or_(*(tasks.c.state == state for state in OPEN))
 _IS_UNFINISHED = (tasks.c.state != TaskState.COMPLETED) | tasks.c.closing
-_ADD_TASK = Hot(tasks.insert().inline())
 _STOP_TASKS = Hot(_TASKS.where(_IS_OPEN, ~tasks.c.closing).values(state=TaskState.STOPPED))
 _REOPEN_TASKS = Hot(
     _TASKS.where(_IS_UNFINISHED).values(state=TaskState.PENDING, expiries=0, due_at=None)
@@ -69,7 +68,6 @@ _RUNNING_SINCE = Hot(
 )
 
 _CALL = _matching(model_calls, "call")
-_RESERVE = Hot(model_calls.insert().inline())
 _SETTLE = Hot(
     model_calls.update()
     .where(*_CALL)
@@ -78,19 +76,22 @@ _SETTLE = Hot(
 _RESERVED = Hot(select(model_calls.c.micro_usd).where(*_CALL, ~model_calls.c.settled))
 
 
-def project(connection: Connection, entry: Entry, at: datetime, event: Event) -> None:
+def project(writes: Writes, entry: Entry, at: datetime, event: Event) -> None:
     if entry.type not in _PROJECTED:
         return
     now = at.timestamp()
     known = {"job_id": entry.job_id, "position": entry.position, "since": now, **vars(event)}
 
     def run(statement: Hot, **more: object) -> None:
-        statement.run(connection, known | more)
+        writes.change(statement, known | more)
 
-    _count(connection, entry.job_id, now, event)
+    def add(table: Table, **more: object) -> None:
+        writes.insert(table, known | more)
+
+    _count(writes, entry.job_id, now, event)
     match event:
         case JobSubmitted():
-            run(_ADD_JOB, status=Status.QUEUED, submitted_at=at.isoformat(), superseded=False)
+            add(jobs, status=Status.QUEUED, submitted_at=at.isoformat(), superseded=False)
         case JobEnded():
             run(_SET_STATUS)
             run(_STOP_TASKS)
@@ -102,7 +103,7 @@ def project(connection: Connection, entry: Entry, at: datetime, event: Event) ->
                 run(_SET_BUDGET)
             run(_REOPEN_TASKS)
         case TaskQueued():
-            run(_ADD_TASK, state=TaskState.PENDING, attempt=0, expiries=0, due_at=None)
+            add(tasks, state=TaskState.PENDING, attempt=0, expiries=0, due_at=None)
         case TaskClaimed():
             run(_START_JOB)
             run(_CLAIM)
@@ -115,14 +116,14 @@ def project(connection: Connection, entry: Entry, at: datetime, event: Event) ->
         case TaskFailed():
             run(_END_TASK, state=TaskState.FAILED)
         case ModelCallReserved():
-            run(_RESERVE, settled=False, reply=None)
+            add(model_calls, settled=False, reply=None)
         case ModelCallSettled():
             run(_SETTLE)
 
 
-def _count(connection: Connection, job_id: str, now: float, event: Event) -> None:
+def _count(writes: Writes, job_id: str, now: float, event: Event) -> None:
     """Called while the other tables still stand as they did before the event."""
-    add = partial(totals.add, connection, job_id)
+    add = partial(totals.add, writes, job_id)
     match event:
         case JobEnded():
             add(Total.JOBS, event.status)
@@ -130,13 +131,13 @@ def _count(connection: Connection, job_id: str, now: float, event: Event) -> Non
             add(Total.RETRIES)
         case LeaseExpired() | TaskDeferred() | TaskCompleted() | TaskFailed():
             task = {"job_id": job_id, "task": event.task}
-            for (began,) in _RUNNING_SINCE.run(connection, task).fetchall():
+            for (began,) in _RUNNING_SINCE.run(writes.flush(), task).fetchall():
                 add(Total.ATTEMPTS, totals.OUTCOMES[type(event)], round(max(0, now - began) * 1e6))
         case ModelCallReserved():
             add(Total.RESERVED, amount=event.micro_usd)
         case ModelCallSettled():
             call = {"job_id": job_id, "call": event.call}
-            for (reserved,) in _RESERVED.run(connection, call).fetchall():
+            for (reserved,) in _RESERVED.run(writes.flush(), call).fetchall():
                 add(Total.RESERVED, amount=-reserved)
                 add(Total.SPENT, amount=event.micro_usd)
 
@@ -148,8 +149,10 @@ def rebuild(database: Database, lease_seconds: float) -> int:
         for table in (totals.table, model_calls, tasks, jobs):
             table.drop(connection, checkfirst=True)
             table.create(connection)
+        writes = Writes(connection)
         for entry in scan(connection, events.c.type.in_(_PROJECTED)):
-            project(connection, entry, *entry.decode(_PROJECTED))
+            project(writes, entry, *entry.decode(_PROJECTED))
+        writes.flush()
         # Heartbeats are not in the log. A full lease gives each live worker time to send one.
         running = tasks.update().where(tasks.c.state == TaskState.RUNNING)
         connection.execute(running.values(due_at=database.now(connection) + lease_seconds))

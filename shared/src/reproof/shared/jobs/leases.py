@@ -20,8 +20,9 @@ from reproof.shared.jobs.events import (
     TaskFailed,
 )
 from reproof.shared.jobs.tables import OPEN, TaskState, jobs, tasks
-from reproof.shared.log.database import DatabaseError, Hot
+from reproof.shared.log.database import DatabaseError
 from reproof.shared.log.events import Event
+from reproof.shared.log.statements import Hot
 from reproof.shared.log.store import Log, Transaction, stream_end
 
 MAX_EXPIRIES = 3

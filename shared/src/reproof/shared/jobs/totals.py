@@ -2,23 +2,18 @@
 
 from bisect import bisect_left
 from enum import StrEnum
-from typing import Any
 
 from sqlalchemy import (
     BigInteger,
     Column,
-    ColumnElement,
-    Connection,
     Integer,
     Table,
     Text,
-    bindparam,
-    select,
+    text,
 )
 
 from reproof.shared.jobs.events import LeaseExpired, TaskCompleted, TaskDeferred, TaskFailed
-from reproof.shared.jobs.tables import jobs
-from reproof.shared.log.database import Hot
+from reproof.shared.log.statements import Hot, Writes
 from reproof.shared.log.tables import metadata
 
 # Rows hold an index into this, so a change needs a migration.
@@ -53,21 +48,18 @@ table = Table(
     Column("amount", BigInteger, nullable=False),
 )
 
-_KEY: dict[str, ColumnElement[Any]] = {
-    "lane": select(jobs.c.lane).where(jobs.c.job_id == bindparam("job_id")).scalar_subquery(),
-    **{name: bindparam(name) for name in ("name", "label", "bucket")},
-}
-_RAISE = Hot(
-    table.update()
-    .filter_by(**_KEY)
-    .values(times=table.c.times + 1, amount=table.c.amount + bindparam("more"))
+# The two dialects spell this alike, though SQLAlchemy has a construct for each.
+_ADD = Hot(
+    text(
+        "INSERT INTO totals (lane, name, label, bucket, times, amount)"
+        " SELECT lane, :name, :label, :bucket, 1, :amount FROM jobs WHERE job_id = :job_id"
+        " ON CONFLICT (lane, name, label, bucket)"
+        " DO UPDATE SET times = totals.times + 1, amount = totals.amount + excluded.amount"
+    )
 )
-_BEGIN = Hot(table.insert().inline().values(times=1, amount=bindparam("more"), **_KEY))
 
 
-def add(connection: Connection, job_id: str, name: Total, label: str = "", amount: int = 0) -> None:
-    """The caller has locked the log's head, so no other writer comes between the two statements."""
+def add(writes: Writes, job_id: str, name: Total, label: str = "", amount: int = 0) -> None:
     bucket = bisect_left(BUCKET_SECONDS, amount / 1e6) if name is Total.ATTEMPTS else 0
-    row = {"job_id": job_id, "name": name, "label": label, "bucket": bucket, "more": amount}
-    if not _RAISE.run(connection, row).rowcount:
-        _BEGIN.run(connection, row)
+    key = {"job_id": job_id, "name": name, "label": label, "bucket": bucket}
+    writes.change(_ADD, {**key, "amount": amount})

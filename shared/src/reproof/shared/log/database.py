@@ -3,15 +3,14 @@
 import sqlite3
 import threading
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Self
 
-from sqlalchemy import URL, ClauseElement, Connection, create_engine, event, exc, make_url, text
-from sqlalchemy.engine.interfaces import DBAPIConnection, DBAPICursor
+from sqlalchemy import URL, Connection, create_engine, event, exc, make_url, text
+from sqlalchemy.engine.interfaces import DBAPIConnection
 from sqlalchemy.pool import ConnectionPoolEntry
-from sqlalchemy.sql.compiler import SQLCompiler
 
 from reproof.shared.errors import InputError, StorageError
 from reproof.shared.settings import Settings
@@ -22,31 +21,6 @@ _LEAST_IDLE_SECONDS = 10
 
 class DatabaseError(StorageError):
     """The database is unreachable, full or damaged. Nothing of the transaction was kept."""
-
-
-class Hot:
-    """A statement that runs under the log's lock, by the driver itself.
-
-    SQLAlchemy writes it, once for each dialect. Running it through SQLAlchemy too would take
-    longer than the database does.
-    """
-
-    def __init__(self, statement: ClauseElement) -> None:
-        self._statement = statement
-        self._compiled: dict[str, tuple[str, dict[str, object]]] = {}
-
-    def run(self, connection: Connection, parameters: Mapping[str, object]) -> DBAPICursor:
-        dialect = connection.dialect
-        if dialect.name not in self._compiled:
-            compiled = self._statement.compile(dialect=dialect)
-            assert isinstance(compiled, SQLCompiler)
-            binds = compiled.bind_names.items()
-            constants = {name: bind.value for bind, name in binds if not bind.required}
-            self._compiled[dialect.name] = str(compiled), constants
-        sql, constants = self._compiled[dialect.name]
-        cursor = connection.connection.cursor()
-        cursor.execute(sql, {**constants, **parameters})
-        return cursor
 
 
 class Database:

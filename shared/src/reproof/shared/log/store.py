@@ -1,37 +1,27 @@
 """Appending to the log and reading from it."""
 
-import json
+import secrets
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from sqlalchemy import ColumnElement, Connection, bindparam, func, select, text
+from sqlalchemy import ColumnElement, Connection, bindparam, func, select
 
 from reproof.shared.errors import ReproofError
 from reproof.shared.log.chain import ORIGIN, link
-from reproof.shared.log.database import Database, Hot
+from reproof.shared.log.database import Database
 from reproof.shared.log.events import Entry, Event, EventT, encode
+from reproof.shared.log.statements import Hot, Parameters, Writes
 from reproof.shared.log.tables import events, head
 
-Projection = Callable[[Connection, Entry, datetime, Event], None]
+Projection = Callable[[Writes, Entry, datetime, Event], None]
 """Keeps tables in step with an event, in the transaction that appends it."""
 
 _PAGE = 2000
 _LOCK_HEAD = Hot(select(head.c.position, head.c.log_hash).with_for_update())
 _OF_JOB = events.c.job_id == bindparam("job_id")
 _LAST = select(func.max(events.c.version)).where(_OF_JOB).correlate(None).scalar_subquery()
-_INSERT = Hot(events.insert().inline())
-_MOVE_HEAD = Hot(
-    head.update().values(position=bindparam("position"), log_hash=bindparam("log_hash"))
-)
-# On a server, round trips are most of the time for which the lock is held.
-_INSERT_ALL_AND_MOVE_HEAD = Hot(
-    text(
-        "WITH moved AS (UPDATE head SET position = :position, log_hash = :log_hash)"
-        " INSERT INTO events SELECT * FROM json_populate_recordset(NULL::events, :rows)"
-    )
-)
 
 
 def stream_end(*also: ColumnElement[bool]) -> Hot:
@@ -53,7 +43,8 @@ class Transaction:
     """Holds the log's one write lock, so what it reads stays true until it commits."""
 
     def __init__(self, connection: Connection, projection: Projection) -> None:
-        self.connection = connection
+        self.writes = Writes(connection)
+        self._connection = connection
         self._projection = projection
         row = _LOCK_HEAD.run(connection, {}).fetchone()
         if row is None:
@@ -61,42 +52,47 @@ class Transaction:
         self._head = Head(*row)
         self._ends: dict[str, tuple[int, str]] = {}
 
+    @property
+    def connection(self) -> Connection:
+        """Shows all that was appended up to now. Ask for it anew after an append."""
+        return self.writes.flush()
+
     def ask(self, query: Hot, job_id: str, **parameters: object) -> Sequence[object]:
         """Run a `stream_end` query, and give its other answers. A new job has none."""
-        row = query.run(self.connection, {"job_id": job_id, **parameters}).fetchone()
-        version, stream_hash, *answers = row or (0, ORIGIN)
-        self._ends[job_id] = version, stream_hash
-        return answers
+        self.writes.flush()
+        return self._find_end(query, job_id, parameters)
+
+    def start(self, first: Event, *more: Event) -> str:
+        """Append the events of a new job, and give its id."""
+        job_id = secrets.token_hex(8)
+        self._ends[job_id] = 0, ORIGIN
+        self.append(job_id, first, *more)
+        return job_id
 
     def append(self, job_id: str, *new: Event) -> None:
         if not new:
             return
         if job_id not in self._ends:
-            self.ask(_STREAM_END, job_id)
+            self._find_end(_STREAM_END, job_id, {})  # no held write can be this job's
         version, stream_hash = self._ends[job_id]
         position, log_hash = self._head.position, self._head.log_hash
         at = datetime.now(UTC)
-        entries = []
         for event in new:
             position, version = position + 1, version + 1
             body = encode(job_id, version, at, event)
             stream_hash = link(stream_hash, body)
             log_hash = link(log_hash, stream_hash)
             name = type(event).__name__
-            entries.append(Entry(position, job_id, version, name, body, stream_hash, log_hash))
+            entry = Entry(position, job_id, version, name, body, stream_hash, log_hash)
+            self.writes.insert(events, vars(entry))
+            self._projection(self.writes, entry, at, event)
         self._head, self._ends[job_id] = Head(position, log_hash), (version, stream_hash)
-        self._write([vars(entry) for entry in entries])
-        for entry, event in zip(entries, new, strict=True):
-            self._projection(self.connection, entry, at, event)
 
-    def _write(self, rows: list[dict[str, object]]) -> None:
-        connection, new_head = self.connection, vars(self._head)
-        if connection.dialect.name == "postgresql":
-            _INSERT_ALL_AND_MOVE_HEAD.run(connection, {"rows": json.dumps(rows), **new_head})
-        else:
-            _MOVE_HEAD.run(connection, new_head)
-            for row in rows:
-                _INSERT.run(connection, row)
+    def _find_end(self, query: Hot, job_id: str, parameters: Parameters) -> Sequence[object]:
+        row = query.run(self._connection, {"job_id": job_id, **parameters}).fetchone()
+        version, stream_hash, *answers = row or (0, ORIGIN)
+        self._ends[job_id] = version, stream_hash
+        return answers
 
 
 class Log:
@@ -107,7 +103,9 @@ class Log:
     @contextmanager
     def transaction(self) -> Iterator[Transaction]:
         with self.database.writing() as connection:
-            yield Transaction(connection, self._projection)
+            transaction = Transaction(connection, self._projection)
+            yield transaction
+            transaction.writes.flush()
 
     def stream(self, job_id: str, after: int, limit: int) -> list[Entry]:
         """A page of one job's entries, from the version after the given one."""
