@@ -64,8 +64,9 @@ def measure(sender: Sender, event: str, bodies: list[bytes]) -> tuple[float, set
     """The 99th percentile, and the jobs that were accepted."""
     answers = asyncio.run(send(sender, event, bodies))
     percentiles = statistics.quantiles((each[0] for each in answers), n=100, method="inclusive")
-    print(f"{event:13} median{percentiles[49] * 1000:7.1f} ms, p99{percentiles[98] * 1000:7.1f} ms")
-    return percentiles[98], {json.loads(body)["job_id"] for _, code, body in answers if code == 202}
+    median, p99 = percentiles[49], percentiles[98]
+    print(f"{event:13} median {median * 1000:7.1f} ms, p99 {p99 * 1000:7.1f} ms")
+    return p99, {json.loads(body)["job_id"] for _, code, body in answers if code == 202}
 
 
 def all_jobs(user: Reproof) -> set[str]:

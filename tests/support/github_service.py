@@ -4,7 +4,7 @@ import uuid
 
 from sqlalchemy import select
 
-from reproof.gateway.deliveries import accept
+from reproof.gateway.deliveries import Deliveries
 from reproof.prober.lane import PROBER
 from reproof.shared.jobs.board import Board
 from reproof.shared.jobs.leases import TaskId
@@ -55,7 +55,7 @@ class Service:
         """GitHub's own state changes with it, if it is news."""
         if is_news and "pull_request" in payload:
             self.github.pulls[payload["number"]] = payload["pull_request"]
-        return accept(self.board, event, payload, str(uuid.uuid4()))[0]
+        return Deliveries(self.board).accept(event, payload, str(uuid.uuid4()))[0]
 
     def step(self, job_id, *names):
         for name in names:

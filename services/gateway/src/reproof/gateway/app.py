@@ -31,13 +31,13 @@ def create_app(board: Board, settings: Settings, token: str) -> FastAPI:
         "dependencies": [Depends(HTTPBearer(auto_error=False))],
         "responses": errors.RESPONSES,
     }
+    app.include_router(github.routes(board, settings))  # first, since routes are tried in order
     app.include_router(jobs.routes(board, settings), **guarded)
     app.include_router(events.routes(board), **guarded)
     app.include_router(artifacts.routes(board), **guarded)
     app.include_router(blobs.routes(board.blobs), **guarded)
     app.include_router(metrics.routes(board), dependencies=guarded["dependencies"])
     app.include_router(health.routes(board.log.database))
-    app.include_router(github.routes(board, settings))
     sessions = Sessions(token)
     app.include_router(web.routes(board, sessions))
     app.add_middleware(Door, sessions=sessions)

@@ -1,9 +1,14 @@
 """Commits a delivery's job, and cancels those that it supersedes, in one transaction.
 
 The transaction holds the log's write lock, so any number of gateways agree on the order.
+Deliveries that arrive during one commit share the next, so a burst makes each of them cheaper.
 """
 
-import secrets
+import threading
+from collections import defaultdict, deque
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from sqlalchemy import Connection, bindparam, false, select
@@ -14,17 +19,25 @@ from reproof.shared.jobs.lane import find_kind
 from reproof.shared.jobs.series import SeriesRequest
 from reproof.shared.jobs.tables import jobs
 from reproof.shared.log.events import Entry, Event
+from reproof.shared.log.store import Transaction
 from reproof.shared.log.tables import events
 
 _CANCELLED = JobEnded(status=Status.CANCELLED)
 # Made once, since building a statement costs more than running it.
-_BY_KEY = select(jobs.c.job_id, jobs.c.status).where(jobs.c.idempotency_key == bindparam("key"))
+_BY_KEY = select(jobs.c.idempotency_key, jobs.c.job_id, jobs.c.status).where(
+    jobs.c.idempotency_key.in_(bindparam("keys"))
+)
 _CURRENT = {
-    column: select(jobs.c.status, events)
+    column: select(jobs.c[column], jobs.c.status, events)
     .join(events, events.c.position == jobs.c.position)
-    .where(jobs.c[column] == bindparam("name"), jobs.c.superseded == false())
+    .where(jobs.c[column].in_(bindparam("names")), jobs.c.superseded == false())
     for column in ("series", "revision")
 }
+
+
+class Accepted(NamedTuple):
+    job_id: str
+    status: Status
 
 
 class _Current(NamedTuple):
@@ -32,66 +45,124 @@ class _Current(NamedTuple):
     status: Status
 
 
-def accept(board: Board, event: str, payload: object, delivery: str) -> tuple[str, Status] | None:
-    """The job and its status, or None if the delivery asks for none."""
-
-    def lookup(revision: str) -> dict[str, SeriesRequest]:
-        with board.log.database.reading() as connection:
-            found = _current(board, connection, "revision", revision)
-        return {job_id: job.request for job_id, job in found.items()}
-
-    for lane in board.lanes:
-        if request := lane.from_github(event, payload, board.settings, lookup):
-            return _submit(board, request, delivery)
-    return None
+@dataclass(eq=False)
+class _Delivery:
+    key: str
+    request: SeriesRequest
+    answer: Accepted | None = None
+    """Set only once it is committed."""
 
 
-def _submit(board: Board, request: SeriesRequest, delivery: str) -> tuple[str, Status]:
-    lane, kind = find_kind(board.lanes, request.kind)
-    # No caller of the API can put a tab in a key, and so none can take a delivery's.
-    key = f"github\t{delivery}"
-    with board.log.transaction() as transaction:
-        connection = transaction.connection
-        while earlier := connection.execute(_BY_KEY, {"key": key}).first():
-            if earlier.status != Status.FAILED:
-                return earlier.job_id, Status(earlier.status)
-            key = f"github\t{delivery}\t{earlier.job_id}"
+class Deliveries:
+    def __init__(self, board: Board) -> None:
+        self._board = board
+        self._turn = threading.Lock()
+        self._waiting: deque[_Delivery] = deque()
 
-        current = _current(board, connection, "series", request.series)
-        standing = request.among({job_id: job.request for job_id, job in current.items()})
-        request, job_id = standing.request, secrets.token_hex(8)
+    def accept(self, event: str, payload: object, delivery_id: str) -> Accepted | None:
+        """None if the delivery asks for no job."""
+        for lane in self._board.lanes:
+            if request := lane.from_github(event, payload, self._board.settings, self._lookup):
+                # No caller of the API can put a tab in a key, and so none can take a delivery's.
+                return self._submit(_Delivery(f"github\t{delivery_id}", request))
+        return None
+
+    def _lookup(self, revision: str) -> dict[str, SeriesRequest]:
+        with self._board.log.database.reading() as connection:
+            found = self._current(connection, "revision", [revision])
+        return {job_id: job.request for job_id, job in found[revision].items()}
+
+    def _submit(self, delivery: _Delivery) -> Accepted:
+        self._waiting.append(delivery)
+        while delivery.answer is None:
+            with self._turn:
+                if delivery.answer is not None:
+                    break
+                if delivery in self._waiting:
+                    # The fault may be any one's. Each will try alone, and meet its own.
+                    with suppress(Exception):
+                        self._commit(self._take_unrelated())
+                else:
+                    self._commit([delivery])
+        return delivery.answer
+
+    def _take_unrelated(self) -> list[_Delivery]:
+        """The oldest that wait, up to one that must see what another of them writes."""
+        batch: list[_Delivery] = []
+        taken: set[str] = set()
+        while self._waiting:
+            names = self._waiting[0].key, self._waiting[0].request.series
+            if not taken.isdisjoint(names):
+                break
+            taken.update(names)
+            batch.append(self._waiting.popleft())
+        return batch
+
+    def _commit(self, batch: Sequence[_Delivery]) -> None:
+        with self._board.log.transaction() as transaction:
+            earlier = _by_key(transaction.connection, [each.key for each in batch])
+            series = [each.request.series for each in batch]
+            current = self._current(transaction.connection, "series", series)
+            answers = []
+            for delivery in batch:
+                key, job = delivery.key, earlier.get(delivery.key)
+                while job and job.status is Status.FAILED:
+                    key = f"{delivery.key}\t{job.job_id}"
+                    job = _by_key(transaction.connection, [key]).get(key)
+                others = current[delivery.request.series]
+                answers.append(job or self._start(transaction, delivery.request, key, others))
+        for delivery, answer in zip(batch, answers, strict=True):
+            delivery.answer = answer
+
+    def _start(
+        self,
+        transaction: Transaction,
+        request: SeriesRequest,
+        key: str,
+        others: Mapping[str, _Current],
+    ) -> Accepted:
+        lane, kind = find_kind(self._board.lanes, request.kind)
+        standing = request.among({job_id: job.request for job_id, job in others.items()})
+        request = standing.request
+        submitted = JobSubmitted(
+            kind=kind.name,
+            lane=lane.name,
+            title=request.title or kind.name,
+            request=request.model_dump(mode="json"),
+            inputs=(),
+            tasks_at_once=request.jobs,
+            budget_usd=request.budget_usd,
+            idempotency_key=key,
+            series=request.series,
+            revision=request.revision,
+        )
         story: list[Event] = [
-            JobSubmitted(
-                kind=kind.name,
-                lane=lane.name,
-                title=request.title or kind.name,
-                request=request.model_dump(mode="json"),
-                inputs=(),
-                tasks_at_once=request.jobs,
-                budget_usd=request.budget_usd,
-                idempotency_key=key,
-                series=request.series,
-                revision=request.revision,
-            )
+            TaskQueued(task=task) if isinstance(task, str) else task
+            for task in kind.plan(request, self._board.blobs)
         ]
-        for task in kind.plan(request, board.blobs):
-            story.append(TaskQueued(task=task) if isinstance(task, str) else task)
         if standing.superseded_by:
             story += [JobSuperseded(by=standing.superseded_by), _CANCELLED]
-        transaction.append(job_id, *story)
+        job_id = transaction.start(submitted, *story)
         for old in standing.supersedes:
-            ending = () if current[old].status.is_final else (_CANCELLED,)
+            ending = () if others[old].status.is_final else (_CANCELLED,)
             transaction.append(old, JobSuperseded(by=job_id), *ending)
-    return job_id, Status.CANCELLED if standing.superseded_by else Status.QUEUED
+        return Accepted(job_id, Status.CANCELLED if standing.superseded_by else Status.QUEUED)
+
+    def _current(
+        self, connection: Connection, column: str, names: list[str]
+    ) -> Mapping[str, dict[str, _Current]]:
+        """For each name, its jobs that nothing has superseded, oldest first."""
+        rows = connection.execute(_CURRENT[column], {"names": names})
+        found: dict[str, dict[str, _Current]] = defaultdict(dict)
+        for name, status, *row in sorted(rows, key=lambda row: row.position):
+            entry = Entry(*row)
+            _, submitted = entry.decode({JobSubmitted.__name__: JobSubmitted})
+            request_type = find_kind(self._board.lanes, submitted.kind)[1].request
+            request = request_type.model_validate(submitted.request, extra="ignore")
+            found[name][entry.job_id] = _Current(request, Status(status))
+        return found
 
 
-def _current(board: Board, connection: Connection, column: str, name: str) -> dict[str, _Current]:
-    rows = connection.execute(_CURRENT[column], {"name": name})
-    found = {}
-    for status, *row in sorted(rows, key=lambda row: row.position):
-        entry = Entry(*row)
-        _, submitted = entry.decode({JobSubmitted.__name__: JobSubmitted})
-        request_type = find_kind(board.lanes, submitted.kind)[1].request
-        request = request_type.model_validate(submitted.request, extra="ignore")
-        found[entry.job_id] = _Current(request, Status(status))
-    return found
+def _by_key(connection: Connection, keys: list[str]) -> dict[str, Accepted]:
+    rows = connection.execute(_BY_KEY, {"keys": keys})
+    return {key: Accepted(job_id, Status(status)) for key, job_id, status in rows}

@@ -9,7 +9,7 @@ from fastapi.responses import JSONResponse
 from starlette.datastructures import Headers
 from starlette.requests import ClientDisconnect
 
-from reproof.gateway.deliveries import accept
+from reproof.gateway.deliveries import Deliveries
 from reproof.gateway.errors import RESPONSES
 from reproof.shared.errors import InputError
 from reproof.shared.jobs.board import Board
@@ -32,6 +32,7 @@ def routes(board: Board, settings: Settings) -> APIRouter:
     secret = settings.github_webhook_secret.get_secret_value().encode(errors="surrogateescape")
     if settings.model:
         Price(settings.model, settings.model_prices)  # refused now, and not at each delivery
+    deliveries = Deliveries(board)
 
     def answer(headers: Headers, body: bytes) -> Response:
         expected = f"sha256={hmac.digest(secret, body, 'sha256').hex()}".encode()
@@ -41,9 +42,8 @@ def routes(board: Board, settings: Settings) -> APIRouter:
         event, delivery = headers.get("x-github-event", ""), headers.get("x-github-delivery", "")
         if not re.fullmatch("[!-~]{1,100}", delivery):
             raise HTTPException(400, "X-GitHub-Delivery must be 1 to 100 visible ASCII characters")
-        if accepted := accept(board, event, _payload(body), delivery):
-            job_id, status = accepted
-            return JSONResponse({"job_id": job_id, "status": status}, 202)
+        if accepted := deliveries.accept(event, _payload(body), delivery):
+            return JSONResponse(accepted._asdict(), 202)
         return JSONResponse({"detail": "this delivery starts no job"})
 
     @router.post("/webhooks/github", status_code=202, responses=_RESPONSES)

@@ -1,0 +1,61 @@
+"""Deliveries that arrive during another's commit, and so share one."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from reproof.gateway.deliveries import Deliveries
+from reproof.prober.github.request import PullRequestRequest
+from reproof.prober.lane import PROBER
+from reproof.shared.jobs.board import Board
+from reproof.shared.log.verification import verify
+from tests.support.github_deliveries import pull
+from tests.support.servers import eventually
+
+A, B = "a" * 40, "b" * 40
+
+
+@pytest.fixture
+def board(settings):
+    board = Board(settings, [PROBER])
+    yield board
+    board.log.database.close()
+
+
+def burst(board, *arrivals):
+    """The futures of their answers. All of them wait, in this order, before any is committed."""
+    deliveries, answers = Deliveries(board), []
+    with ThreadPoolExecutor(len(arrivals)) as threads, deliveries._turn:
+        for delivery_id, payload in arrivals:
+            answers.append(threads.submit(deliveries.accept, "pull_request", payload, delivery_id))
+            eventually(lambda: len(deliveries._waiting) == len(answers), "a delivery")
+    return answers
+
+
+def test_each_sees_what_those_before_it_did(board):
+    answers = burst(
+        board,
+        ("first", pull(A, number=1)),
+        ("other", pull(A, number=2)),
+        ("first", pull(A, number=1)),
+        ("push", pull(B, "synchronize", at=1, number=1)),
+    )
+    first, other, repeat, push = (answer.result().job_id for answer in answers)
+
+    assert repeat == first
+    statuses = {job.job_id: job.status for job in board.jobs(10)}
+    assert statuses == {first: "cancelled", other: "queued", push: "queued"}
+    assert verify(board.log.database, None).ok
+
+
+def test_one_that_fails_takes_no_other_with_it(board, monkeypatch):
+    def among(request, current, usual=PullRequestRequest.among):
+        if request.number == 2:
+            raise ZeroDivisionError
+        return usual(request, current)
+
+    monkeypatch.setattr(PullRequestRequest, "among", among)
+    before, faulty, after = burst(board, *((str(n), pull(A, number=n)) for n in (1, 2, 3)))
+
+    assert isinstance(faulty.exception(), ZeroDivisionError)
+    assert {job.job_id for job in board.jobs(10)} == {before.result().job_id, after.result().job_id}
