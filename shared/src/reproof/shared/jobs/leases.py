@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -87,11 +87,19 @@ class Lease:
 
     @contextmanager
     def transaction(self) -> Iterator[Transaction]:
-        with ExitStack() as stack:
-            transaction = self._begin(stack)
-            if transaction.ask(_END_AND_IS_HELD, **self._key) != [True]:
-                raise StaleAttemptError
-            yield transaction
+        """Waits out a restart of the database. Once begun it never retries, so nothing repeats."""
+        deadline, begun = time.monotonic() + self.seconds, False
+        while not begun:
+            try:
+                with self.log.transaction() as transaction:
+                    begun = True
+                    if transaction.ask(_END_AND_IS_HELD, **self._key) != [True]:
+                        raise StaleAttemptError
+                    yield transaction
+            except DatabaseError:
+                if begun or time.monotonic() >= deadline:
+                    raise
+                time.sleep(_RETRY_SECONDS)
 
     def append(self, *events: Event) -> None:
         with self.transaction() as transaction:
@@ -111,17 +119,6 @@ class Lease:
     def stop_job(self, reason: str, status: Status) -> None:
         failed = TaskFailed(task=self.id.task, attempt=self.attempt, reason=reason)
         self.append(failed, JobEnded(status=status))
-
-    def _begin(self, stack: ExitStack) -> Transaction:
-        """Waits out a restart of the database. Nothing is written yet, so nothing is repeated."""
-        deadline = time.monotonic() + self.seconds
-        while True:
-            try:
-                return stack.enter_context(self.log.transaction())
-            except DatabaseError:
-                if time.monotonic() >= deadline:
-                    raise
-                time.sleep(_RETRY_SECONDS)
 
     @property
     def _key(self) -> dict[str, Any]:

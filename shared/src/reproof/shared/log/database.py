@@ -100,10 +100,13 @@ class Database:
         with self._turn:
             try:
                 self._writer = writer = self._writer or self.engine.connect()
-                with writer.begin():
-                    # A plain BEGIN that reads and then writes fails if another writer is in.
-                    writer.connection.cursor().execute("BEGIN IMMEDIATE")
-                    yield writer
+                driver = writer.connection.dbapi_connection
+                assert driver is not None
+                # A plain BEGIN that reads and then writes fails if another writer is in.
+                driver.cursor().execute("BEGIN IMMEDIATE")
+                yield writer
+                driver.commit()
+                writer.commit()  # SQLAlchemy's own, which most appends never begin
             except BaseException as error:
                 self._release_writer()
                 if isinstance(error, self._errors):

@@ -33,6 +33,8 @@ def migrate(database: Database) -> bool:
     with FileLock(f"{database.file}.lock") if database.file else nullcontext():
         if database.file:
             with database.reading() as connection:
+                # An append writes four whole pages, so small ones are faster.
+                connection.exec_driver_sql("PRAGMA page_size = 2048")
                 connection.exec_driver_sql("PRAGMA journal_mode = WAL")
         with database.writing() as connection:
             if not database.file:
