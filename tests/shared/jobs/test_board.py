@@ -10,6 +10,7 @@ from reproof.shared.jobs.leases import TaskId, claim, expire
 from reproof.shared.jobs.worker import Worker
 from reproof.shared.log.tables import metadata
 from tests.support.boards import ChoreRequest, sql, types
+from tests.support.servers import eventually
 
 
 def test_racing_submissions_with_one_key_make_one_job(board):
@@ -112,6 +113,23 @@ def test_dropped_projections_are_rebuilt_as_they_were(board, settings):
     assert state() == before
     expire(board.log, live.id)
     assert live.renew()
+
+
+@pytest.mark.parametrize("settings", ["postgresql"], indirect=True)
+def test_a_rebuild_finds_each_job_and_task_without_passing_the_others(board):
+    names = tuple(map(str, range(100)))
+    corpus = board.submit(ChoreRequest(tasks=names))
+    for name in names:
+        for task in (TaskId(corpus, name), TaskId(board.submit(ChoreRequest()), "only")):
+            claim(board.log, task, 60, "worker", "0").complete([])
+
+    rebuild(board.log.database, 60)
+    board.log.database.close()  # which has the server publish its counts
+
+    counts = "SELECT sum(idx_scan), max(idx_tup_read) FROM pg_stat_user_indexes"
+    counts += " WHERE relname IN ('jobs', 'tasks') HAVING sum(idx_scan) > 0"
+    ((searches, most_read),) = eventually(lambda: sql(board, counts), "the counts")
+    assert most_read < 2 * searches
 
 
 def test_a_task_that_is_queued_in_the_commit_that_stops_the_others_still_waits(board):

@@ -21,7 +21,7 @@ from reproof.shared.jobs.events import (
     TaskFailed,
     TaskQueued,
 )
-from reproof.shared.jobs.tables import OPEN, TaskState, jobs, model_calls, tasks
+from reproof.shared.jobs.tables import OPEN, TaskState, jobs, model_calls, still, tasks
 from reproof.shared.jobs.totals import Total
 from reproof.shared.log.chain import ORIGIN
 from reproof.shared.log.database import Database
@@ -48,7 +48,7 @@ def _matching(table: Table, *names: str) -> list[ColumnElement[bool]]:
 _JOB = jobs.update().where(*_matching(jobs))
 _SET_STATUS = Hot(_JOB.values(status=bindparam("status")))
 _SET_BUDGET = Hot(_JOB.values(budget_usd=bindparam("budget_usd")))
-_START_JOB = Hot(_JOB.where(jobs.c.status == Status.QUEUED).values(status=Status.RUNNING))
+_START_JOB = Hot(_JOB.where(still(jobs.c.status, Status.QUEUED)).values(status=Status.RUNNING))
 _SUPERSEDE = Hot(_JOB.values(superseded=True))
 
 _TASKS = tasks.update().where(*_matching(tasks)).values(since=bindparam("since"))
@@ -64,7 +64,7 @@ _EXPIRE = Hot(_TASK.values(state=TaskState.PENDING, expiries=tasks.c.expiries + 
 _DEFER = Hot(_TASK.values(state=TaskState.PENDING, due_at=bindparam("due_at")))
 _END_TASK = Hot(_TASK.values(state=bindparam("state")))
 _RUNNING_SINCE = Hot(
-    select(tasks.c.since).where(*_matching(tasks, "task"), tasks.c.state == TaskState.RUNNING)
+    select(tasks.c.since).where(*_matching(tasks, "task"), still(tasks.c.state, TaskState.RUNNING))
 )
 
 _CALL = _matching(model_calls, "call")
@@ -76,7 +76,9 @@ _SETTLE = Hot(
 _RESERVED = Hot(select(model_calls.c.micro_usd).where(*_CALL, ~model_calls.c.settled))
 
 
-def project(writes: Writes, entry: Entry, at: datetime, event: Event) -> None:
+def project(
+    writes: Writes, entry: Entry, at: datetime, event: Event, counting: Hot = totals.AT_ONCE
+) -> None:
     if entry.type not in _PROJECTED:
         return
     now = at.timestamp()
@@ -88,7 +90,7 @@ def project(writes: Writes, entry: Entry, at: datetime, event: Event) -> None:
     def add(table: Table, **more: object) -> None:
         writes.insert(table, known | more)
 
-    _count(writes, entry.job_id, now, event)
+    _count(writes, counting, entry.job_id, now, event)
     match event:
         case JobSubmitted():
             add(jobs, status=Status.QUEUED, submitted_at=at.isoformat(), superseded=False)
@@ -121,9 +123,9 @@ def project(writes: Writes, entry: Entry, at: datetime, event: Event) -> None:
             run(_SETTLE)
 
 
-def _count(writes: Writes, job_id: str, now: float, event: Event) -> None:
+def _count(writes: Writes, how: Hot, job_id: str, now: float, event: Event) -> None:
     """Called while the other tables still stand as they did before the event."""
-    add = partial(totals.add, writes, job_id)
+    add = partial(totals.add, writes, how, job_id)
     match event:
         case JobEnded():
             add(Total.JOBS, event.status)
@@ -150,9 +152,9 @@ def rebuild(database: Database, lease_seconds: float) -> int:
             table.drop(connection, checkfirst=True)
             table.create(connection)
         writes = Writes(connection)
-        for entry in scan(connection, events.c.type.in_(_PROJECTED)):
-            project(writes, entry, *entry.decode(_PROJECTED))
-        writes.flush()
+        with totals.at_the_end(writes) as counting:
+            for entry in scan(connection, events.c.type.in_(_PROJECTED)):
+                project(writes, entry, *entry.decode(_PROJECTED), counting)
         # Heartbeats are not in the log. A full lease gives each live worker time to send one.
         running = tasks.update().where(tasks.c.state == TaskState.RUNNING)
         connection.execute(running.values(due_at=database.now(connection) + lease_seconds))

@@ -19,7 +19,7 @@ from reproof.shared.jobs.events import (
     TaskDeferred,
     TaskFailed,
 )
-from reproof.shared.jobs.tables import OPEN, TaskState, jobs, tasks
+from reproof.shared.jobs.tables import OPEN, TaskState, jobs, still, tasks
 from reproof.shared.log.database import DatabaseError
 from reproof.shared.log.events import Event
 from reproof.shared.log.statements import Hot
@@ -27,9 +27,10 @@ from reproof.shared.log.store import Log, Transaction, stream_end
 
 MAX_EXPIRIES = 3
 _RETRY_SECONDS = 0.25
+_IS_RUNNING = still(tasks.c.state, TaskState.RUNNING)
 _HELD = exists().where(
     *(tasks.c[name] == bindparam(name) for name in ("job_id", "task", "attempt")),
-    tasks.c.state == TaskState.RUNNING,
+    _IS_RUNNING,
 )
 _IS_HELD, _END_AND_IS_HELD = Hot(select(_HELD)), stream_end(_HELD)
 
@@ -126,7 +127,7 @@ class Lease:
 
     def _extend(self, connection: Connection) -> bool:
         due_at = self.log.database.now(connection) + self.seconds
-        held = self.id.row, tasks.c.state == TaskState.RUNNING, tasks.c.attempt == self.attempt
+        held = self.id.row, _IS_RUNNING, tasks.c.attempt == self.attempt
         return bool(connection.execute(tasks.update().where(*held).values(due_at=due_at)).rowcount)
 
     def _end(self, *events: Event) -> None:
@@ -137,7 +138,7 @@ class Lease:
 
 def claim(log: Log, task_id: TaskId, seconds: float, worker: str, release: str) -> Lease | None:
     """None if the task is not waiting: the message was a repeat, or its job was cancelled."""
-    waiting = select(tasks.c.attempt).where(task_id.row, tasks.c.state == TaskState.PENDING)
+    waiting = select(tasks.c.attempt).where(task_id.row, still(tasks.c.state, TaskState.PENDING))
     with log.transaction() as transaction:
         previous = transaction.connection.scalar(waiting)
         if previous is None:
@@ -157,7 +158,7 @@ def expire(log: Log, task_id: TaskId) -> None:
         connection = transaction.connection
         overdue = select(tasks.c.attempt, tasks.c.expiries).where(
             task_id.row,
-            tasks.c.state == TaskState.RUNNING,
+            _IS_RUNNING,
             tasks.c.due_at <= log.database.now(connection),
         )
         row = connection.execute(overdue.with_for_update()).first()

@@ -2,7 +2,17 @@
 
 from enum import StrEnum
 
-from sqlalchemy import BigInteger, Boolean, Column, Double, Index, Integer, Table, Text
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    ColumnElement,
+    Double,
+    Index,
+    Integer,
+    Table,
+    Text,
+)
 
 from reproof.shared.log.tables import metadata
 
@@ -71,3 +81,11 @@ model_calls = Table(
     Column("settled", Boolean, nullable=False),
     Column("reply", Text),
 )
+
+
+def still(column: ColumnElement[str], value: str) -> ColumnElement[bool]:
+    """Equality, for a row that its key names.
+
+    Given the bare column, PostgreSQL may look for the row among all that have or had the value.
+    """
+    return column.concat("") == value

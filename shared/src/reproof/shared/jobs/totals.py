@@ -1,16 +1,11 @@
 """Running totals by lane: a projection whose size does not grow with the log."""
 
 from bisect import bisect_left
+from collections.abc import Iterator
+from contextlib import contextmanager
 from enum import StrEnum
 
-from sqlalchemy import (
-    BigInteger,
-    Column,
-    Integer,
-    Table,
-    Text,
-    text,
-)
+from sqlalchemy import BigInteger, Column, Integer, Table, Text, text
 
 from reproof.shared.jobs.events import LeaseExpired, TaskCompleted, TaskDeferred, TaskFailed
 from reproof.shared.log.statements import Hot, Writes
@@ -49,7 +44,7 @@ table = Table(
 )
 
 # The two dialects spell this alike, though SQLAlchemy has a construct for each.
-_ADD = Hot(
+AT_ONCE = Hot(
     text(
         "INSERT INTO totals (lane, name, label, bucket, times, amount)"
         " SELECT lane, :name, :label, :bucket, 1, :amount FROM jobs WHERE job_id = :job_id"
@@ -57,9 +52,33 @@ _ADD = Hot(
         " DO UPDATE SET times = totals.times + 1, amount = totals.amount + excluded.amount"
     )
 )
+_CREATE_TERMS = text(
+    "CREATE TEMPORARY TABLE terms"
+    " (job_id TEXT, name TEXT, label TEXT, bucket INTEGER, amount BIGINT)"
+)
+_AS_TERM = Hot(text("INSERT INTO terms VALUES (:job_id, :name, :label, :bucket, :amount)"))
+_SUM_TERMS = text(
+    "INSERT INTO totals (lane, name, label, bucket, times, amount)"
+    " SELECT lane, name, label, bucket, count(*), sum(amount) FROM terms JOIN jobs USING (job_id)"
+    " GROUP BY lane, name, label, bucket"
+)
 
 
-def add(writes: Writes, job_id: str, name: Total, label: str = "", amount: int = 0) -> None:
+def add(
+    writes: Writes, how: Hot, job_id: str, name: Total, label: str = "", amount: int = 0
+) -> None:
     bucket = bisect_left(BUCKET_SECONDS, amount / 1e6) if name is Total.ATTEMPTS else 0
     key = {"job_id": job_id, "name": name, "label": label, "bucket": bucket}
-    writes.change(_ADD, {**key, "amount": amount})
+    writes.change(how, {**key, "amount": amount})
+
+
+@contextmanager
+def at_the_end(writes: Writes) -> Iterator[Hot]:
+    """How to fill the empty table in one long transaction.
+
+    PostgreSQL keeps each version of a row until the commit, so `AT_ONCE` would get ever slower.
+    """
+    writes.flush().execute(_CREATE_TERMS)
+    yield _AS_TERM
+    writes.flush().execute(_SUM_TERMS)
+    writes.flush().execute(text("DROP TABLE terms"))
