@@ -1,6 +1,6 @@
 """`reproof replay` against a container per arm, on a corpus made from two real runs.
 
-    python -m benchmarks.replay [--copies N]
+    python -m benchmarks.replay [--copies N] [--rounds N]
 
 Each case has arm A and three failing fixes. It exits 1 unless every verdict is right and the
 bubblewrap back end is at least 4 times as fast as the baseline. It starts the tests' private
@@ -12,6 +12,7 @@ import json
 import os
 import shlex
 import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -172,7 +173,8 @@ def reproof(
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--copies", type=int, default=2, help="of each run in the corpus")
-    copies = parser.parse_args().copies
+    parser.add_argument("--rounds", type=int, default=5)
+    options = parser.parse_args()
     isolate()
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:CORES])
 
@@ -182,7 +184,7 @@ def main() -> int:
         images = {run: testbed_image(base, run) for run in (DJANGO, SYMPY)}
         cases = [
             Case(f"{run.id}-{copy}", run, run.trajectory, image)
-            for copy in range(1, copies + 1)
+            for copy in range(1, options.copies + 1)
             for run, image in images.items()
         ]
         fixes, corpus = failing_fixes(*cases[:2]), write_corpus(cases, folder)
@@ -193,13 +195,15 @@ def main() -> int:
             "commands alone": lambda: commands_alone(cases, fixes, home),
             "baseline": lambda: baseline(cases, fixes),
         }
-        seconds = {}
-        for name, measure in ways.items():
-            seconds[name] = measure()
-            print(f"{name}: {seconds[name]:.1f} s", file=sys.stderr)
+        # In turns, so that a busy moment falls on all alike.
+        rounds = []
+        for _ in range(options.rounds):
+            rounds.append({name: measure() for name, measure in ways.items()})
+            print(", ".join(f"{n} {s:.1f} s" for n, s in rounds[-1].items()), file=sys.stderr)
 
+    seconds = {name: statistics.median(each[name] for each in rounds) for name in ways}
     print(f"{len(cases)} cases, each with arm A and {FIXES} failing fixes, on {CORES} cores")
-    print(f"{'':16}{'seconds':>9}{'speed-up':>10}{'time / commands alone':>23}")
+    print(f"{'median':16}{'seconds':>9}{'speed-up':>10}{'time / commands alone':>23}")
     for name, took in seconds.items():
         faster, share = seconds["baseline"] / took, took / seconds["commands alone"]
         print(f"{name:16}{took:9.1f}{faster:9.1f}x{share:22.2f}x")
