@@ -7,12 +7,12 @@ at least as fast on SQLite and on PostgreSQL. It also shows what several writers
 """
 
 import argparse
-import statistics
 import sys
 import tempfile
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -21,6 +21,7 @@ from eventsourcing.application import Application
 from eventsourcing.domain import Aggregate, event
 
 from benchmarks.environment import isolate
+from benchmarks.measuring import medians
 from reproof.shared.jobs.board import Board
 from reproof.shared.jobs.events import ProgressNoted
 from reproof.shared.jobs.leases import TaskId, claim
@@ -67,10 +68,9 @@ def rate(append: Append, events: int) -> float:
 
 
 def compare(name: str, settings: Settings, env: dict[str, str], events: int, rounds: int) -> bool:
-    ways = ours(settings), theirs(env)
-    # In turns, so that a busy moment falls on both alike.
-    rates = [[rate(way, events) for way in ways] for _ in range(rounds)]
-    our_rate, their_rate = map(statistics.median, zip(*rates, strict=True))
+    appends = {"ours": ours(settings), "theirs": theirs(env)}
+    ways = {whose: partial(rate, append, events) for whose, append in appends.items()}
+    our_rate, their_rate = medians(ways, rounds).values()
     checked = verify(Database.from_settings(settings), None)
     if not checked.ok or checked.events < events * rounds:
         sys.exit(f"the log is wrong: {checked}")

@@ -8,6 +8,7 @@ import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 
 @dataclass(frozen=True)
@@ -37,12 +38,25 @@ def reproof(*arguments: object, **env: object) -> Finished:
         return Finished(seconds, peak_bytes / 1e6, output.read())
 
 
+def medians(
+    ways: Mapping[str, Callable[[], float]],
+    rounds: int,
+    show: Callable[[dict[str, float]], object] = lambda _: None,
+) -> dict[str, float]:
+    """Of the figure that each way gives. They take turns, so a busy moment falls on all alike."""
+    figures = []
+    for _ in range(rounds):
+        figures.append({name: way() for name, way in ways.items()})
+        show(figures[-1])
+    return {name: statistics.median(each[name] for each in figures) for name in ways}
+
+
 def in_turns(ways: Mapping[str, Callable[[], object]], rounds: int) -> dict[str, float]:
     """Each one's median time."""
-    times: dict[str, list[float]] = {name: [] for name in ways}
-    for _ in range(rounds):
-        for name, way in ways.items():
-            began = time.perf_counter()
-            way()
-            times[name].append(time.perf_counter() - began)
-    return {name: statistics.median(each) for name, each in times.items()}
+    return medians({name: partial(_seconds, way) for name, way in ways.items()}, rounds)
+
+
+def _seconds(way: Callable[[], object]) -> float:
+    began = time.perf_counter()
+    way()
+    return time.perf_counter() - began

@@ -12,7 +12,6 @@ import json
 import os
 import shlex
 import shutil
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -22,6 +21,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks.environment import isolate
+from benchmarks.measuring import medians
 from reproof.replayer.trajectory import Trajectory
 from reproof.shared.sandbox.choice import choose_backend
 from reproof.shared.sandbox.interface import Command, Limits
@@ -170,6 +170,10 @@ def reproof(
     return seconds
 
 
+def show_round(seconds: dict[str, float]) -> None:
+    print(", ".join(f"{name} {took:.1f} s" for name, took in seconds.items()), file=sys.stderr)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--copies", type=int, default=2, help="of each run in the corpus")
@@ -195,13 +199,8 @@ def main() -> int:
             "commands alone": lambda: commands_alone(cases, fixes, home),
             "baseline": lambda: baseline(cases, fixes),
         }
-        # In turns, so that a busy moment falls on all alike.
-        rounds = []
-        for _ in range(options.rounds):
-            rounds.append({name: measure() for name, measure in ways.items()})
-            print(", ".join(f"{n} {s:.1f} s" for n, s in rounds[-1].items()), file=sys.stderr)
+        seconds = medians(ways, options.rounds, show_round)
 
-    seconds = {name: statistics.median(each[name] for each in rounds) for name in ways}
     print(f"{len(cases)} cases, each with arm A and {FIXES} failing fixes, on {CORES} cores")
     print(f"{'median':16}{'seconds':>9}{'speed-up':>10}{'time / commands alone':>23}")
     for name, took in seconds.items():

@@ -6,7 +6,6 @@ It exits 1 unless a step on bubblewrap, with its record in the log, costs at mos
 """
 
 import argparse
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -15,6 +14,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from benchmarks.environment import isolate
+from benchmarks.measuring import medians
 from reproof.shared.sandbox.interface import Command, Limits
 from tests.support.replays import Replays, fresh_shells, one_shell
 
@@ -79,11 +79,9 @@ def main() -> int:
             LOGGED: lambda: replayed(replays, fresh_bash, steps),
             "the same, in one shell": lambda: replayed(replays, one_shell, steps),
         }
-        # In turns, so that a busy moment falls on all alike.
-        rounds = [{name: way() for name, way in ways.items()} for _ in range(options.rounds)]
+        cost = medians(ways, options.rounds)
         replays.close()
 
-    cost = {name: statistics.median(each[name] for each in rounds) for name in ways}
     print(f"Median of {options.rounds} rounds of {steps} steps")
     for name, seconds in cost.items():
         print(f"{name:24}{seconds * 1000:7.2f} ms{seconds / cost[BARE]:7.1f}x")
