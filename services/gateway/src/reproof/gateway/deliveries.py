@@ -14,9 +14,10 @@ from typing import NamedTuple
 from sqlalchemy import Connection, bindparam, false, select
 
 from reproof.shared.jobs.board import Board
-from reproof.shared.jobs.events import JobEnded, JobSubmitted, JobSuperseded, Status, TaskQueued
+from reproof.shared.jobs.events import JobEnded, JobSubmitted, JobSuperseded, Status
 from reproof.shared.jobs.lane import find_kind
 from reproof.shared.jobs.series import SeriesRequest
+from reproof.shared.jobs.submission import first_events
 from reproof.shared.jobs.tables import jobs
 from reproof.shared.log.events import Entry, Event
 from reproof.shared.log.store import Transaction
@@ -121,25 +122,12 @@ class Deliveries:
         key: str,
         others: Mapping[str, _Current],
     ) -> Accepted:
-        lane, kind = find_kind(self._board.lanes, request.kind)
         standing = request.among({job_id: job.request for job_id, job in others.items()})
-        request = standing.request
-        submitted = JobSubmitted(
-            kind=kind.name,
-            lane=lane.name,
-            title=request.title or kind.name,
-            request=request.model_dump(mode="json"),
-            inputs=(),
-            tasks_at_once=request.jobs,
-            budget_usd=request.budget_usd,
-            idempotency_key=key,
-            series=request.series,
-            revision=request.revision,
+        board, request = self._board, standing.request
+        submitted, queued = first_events(
+            board.lanes, board.blobs, request, key, series=request.series, revision=request.revision
         )
-        story: list[Event] = [
-            TaskQueued(task=task) if isinstance(task, str) else task
-            for task in kind.plan(request, self._board.blobs)
-        ]
+        story: list[Event] = [*queued]
         if standing.superseded_by:
             story += [JobSuperseded(by=standing.superseded_by), _CANCELLED]
         job_id = transaction.start(submitted, *story)

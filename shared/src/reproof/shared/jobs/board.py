@@ -15,7 +15,6 @@ from reproof.shared.jobs.bookkeeping import project
 from reproof.shared.jobs.events import (
     JobEnded,
     JobResumed,
-    JobSubmitted,
     RerunRequested,
     Status,
     TaskQueued,
@@ -24,6 +23,7 @@ from reproof.shared.jobs.lane import Kind, Lane, find_kind
 from reproof.shared.jobs.projection import project_report, read_request
 from reproof.shared.jobs.reports import Report
 from reproof.shared.jobs.requests import MAX_BUDGET_USD, Request, load_env
+from reproof.shared.jobs.submission import first_events
 from reproof.shared.jobs.tables import jobs, tasks
 from reproof.shared.log.database import Database
 from reproof.shared.log.events import BlobErased, Event
@@ -82,7 +82,7 @@ class Board:
         rerun: RerunRequested | None = None,
     ) -> str:
         """Commit the job and return its id. No broker is involved, so none has to be up."""
-        lane, kind = find_kind(self.lanes, request.kind)
+        _, kind = find_kind(self.lanes, request.kind)
         if rerun is None:  # which calls no model and fetches nothing
             if request.uses_model and (model := request.model or self.settings.model):
                 Price(model, self.settings.model_prices)  # refuses a model with no known price
@@ -93,19 +93,8 @@ class Board:
             if blob not in self.blobs:
                 raise InputError(f"blob {blob} has not been uploaded")
         load_env(request.env, self.blobs)
-        queued = [
-            TaskQueued(task=task) if isinstance(task, str) else task
-            for task in kind.plan(request, self.blobs)
-        ]
-        submitted = JobSubmitted(
-            kind=kind.name,
-            lane=lane.name,
-            title=request.title or kind.name,
-            request=request.model_dump(mode="json"),
-            inputs=tuple(inputs),
-            tasks_at_once=request.jobs,
-            budget_usd=request.budget_usd,
-            idempotency_key=idempotency_key,
+        submitted, queued = first_events(
+            self.lanes, self.blobs, request, idempotency_key, inputs=inputs
         )
         same_key = select(jobs.c.job_id).where(jobs.c.idempotency_key == idempotency_key)
         with self.log.transaction() as transaction:

@@ -1,0 +1,38 @@
+"""The events with which a job begins, whoever asks for it."""
+
+from collections.abc import Sequence
+
+from reproof.shared.blobs import Blob, Blobs
+from reproof.shared.jobs.events import JobSubmitted, TaskQueued
+from reproof.shared.jobs.lane import Lane, find_kind
+from reproof.shared.jobs.requests import Request
+
+
+def first_events(
+    lanes: Sequence[Lane],
+    blobs: Blobs,
+    request: Request,
+    idempotency_key: str | None,
+    *,
+    inputs: Sequence[Blob] = (),
+    series: str | None = None,
+    revision: str | None = None,
+) -> tuple[JobSubmitted, list[TaskQueued]]:
+    lane, kind = find_kind(lanes, request.kind)
+    queued = [
+        TaskQueued(task=task) if isinstance(task, str) else task
+        for task in kind.plan(request, blobs)
+    ]
+    submitted = JobSubmitted(
+        kind=kind.name,
+        lane=lane.name,
+        title=request.title or kind.name,
+        request=request.model_dump(mode="json"),
+        inputs=tuple(inputs),
+        tasks_at_once=request.jobs,
+        budget_usd=request.budget_usd,
+        idempotency_key=idempotency_key,
+        series=series,
+        revision=revision,
+    )
+    return submitted, queued
