@@ -1,18 +1,23 @@
-"""What a second job stores after a one-line change. It exits 1 beyond 2% of the tree's size.
+"""What a second job sends to a gateway and stores there, after a one-line change.
 
-python -m benchmarks.storage
+    python -m benchmarks.storage
+
+It exits 1 if either is more than 2% of the tree's size.
 """
 
 import os
 import random
 import sys
 import tempfile
-import time
 from collections.abc import Callable
+from contextlib import ExitStack, closing
 from pathlib import Path
 
+from benchmarks.environment import isolate
 from reproof.shared.archives import store_archive, walk
 from reproof.shared.blobs import BlobStore
+from tests.support.deployments import Reproof
+from tests.support.metered_client import MeteredClient
 
 TARGET = 0.02
 MIB = 2**20
@@ -40,19 +45,21 @@ def repository(folder: Path) -> Path:
 
 
 def measure(make: Callable[[Path], Path]) -> bool:
-    with tempfile.TemporaryDirectory() as name:
+    with tempfile.TemporaryDirectory() as name, ExitStack() as stack:
         (folder := Path(name, "tree")).mkdir()
         edited, blobs = make(folder), BlobStore(Path(name, "blobs"))
+        user = stack.enter_context(Reproof({"REPROOF_HOME": name}).serving(Path(name, "user")))
+        client = stack.enter_context(closing(MeteredClient(user)))
         print(make.__name__)
 
         def store(label: str) -> float:
-            before, began = _bytes_on_disk(Path(name, "blobs")), time.process_time()
-            blob = store_archive(walk(folder), blobs)
-            seconds = time.process_time() - began
+            before, client.sent = _bytes_on_disk(Path(name, "blobs")), 0
+            blob = store_archive(walk(folder), client)
             blobs.check(blob)
             added, size = _bytes_on_disk(Path(name, "blobs")) - before, blobs.size(blob)
-            print(f"  {label:<24}{added / MIB:8.2f} of {size / MIB:.1f} MiB, {seconds:.1f} CPU-s")
-            return added / size
+            figures = f"sent {client.sent / MIB:6.2f}, stored {added / MIB:6.2f}"
+            print(f"  {label:<24}{figures} of {size / MIB:.1f} MiB", flush=True)
+            return max(client.sent, added) / size
 
         store("first job")
         edited.write_text(f"# One more line.\n{edited.read_text()}")
@@ -68,4 +75,5 @@ def _bytes_on_disk(folder: Path) -> int:
 
 
 if __name__ == "__main__":
+    isolate()
     sys.exit(0 if all([measure(study), measure(repository)]) else 1)

@@ -19,6 +19,7 @@ from tests.support.uploads import post
 
 NEEDS_SUBMIT = {
     *("POST /v1/blobs", "POST /v1/jobs", "POST /v1/jobs/x/cancel", "POST /v1/jobs/x/resume"),
+    *("POST /v1/blobs/missing-chunks", "POST /v1/blobs/parcel"),
     *(
         "GET /new",
         "GET /jobs/x/resume",

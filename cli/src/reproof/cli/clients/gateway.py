@@ -1,10 +1,12 @@
 """The client that works through a gateway's HTTP API."""
 
+import io
+import os
 import secrets
 import tempfile
 import time
 from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import IO, Any
 from urllib.parse import quote
 
@@ -13,6 +15,7 @@ import httpx
 from reproof.shared.access.callers import Right
 from reproof.shared.access.tokens import NewToken, TokenSummary
 from reproof.shared.blobs import Blob
+from reproof.shared.blobs.store import MAX_WHOLE_BYTES
 from reproof.shared.errors import InputError, ReproofError
 from reproof.shared.jobs.definition.report import IncompleteReport, Report, UnverifiedReport
 from reproof.shared.jobs.definition.request import Request
@@ -24,6 +27,8 @@ from reproof.shared.text import printable
 
 # How long to retry a gateway that has answered before, for example while it restarts.
 _RETRY_SECONDS = 60
+# The gateway answers an upload once it has stored it, which for S3 takes a request for each chunk.
+_UPLOAD_TIMEOUT = httpx.Timeout(120, connect=5, read=1800)
 
 
 class GatewayClient:
@@ -50,7 +55,13 @@ class GatewayClient:
         self._http.close()
 
     def put(self, content: bytes | IO[bytes]) -> Blob:
-        return Blob(self._call("POST", "blobs", content=content)["blob"])
+        file = io.BytesIO(content) if isinstance(content, bytes) else content
+        if file.seek(0, os.SEEK_END) > MAX_WHOLE_BYTES:
+            # An earlier release's gateway refuses this, and so does one that has just lost a chunk.
+            with suppress(InputError):
+                if blob := self._put_changes(file):
+                    return blob
+        return self._upload("blobs", content)
 
     def submit(self, request: Request) -> str:
         once = {"Idempotency-Key": secrets.token_hex(16)}
@@ -124,6 +135,23 @@ class GatewayClient:
 
     def detach(self, job_id: str) -> None:
         """Do nothing, because the gateway already dispatches the job."""
+
+    def _put_changes(self, file: IO[bytes]) -> Blob | None:
+        """Send only the chunks that the gateway lacks, or nothing if it lacks them all."""
+        from reproof.shared.blobs.chunks import cut  # most commands never need these
+        from reproof.shared.blobs.parcels import pack
+
+        chunks = cut(file).chunks
+        asked = {"chunks": sorted(chunks)}
+        answer = self._call("POST", "blobs/missing-chunks", json=asked, timeout=_UPLOAD_TIMEOUT)
+        if len(answer["chunks"]) == len(chunks):
+            return None
+        with tempfile.TemporaryFile() as parcel:
+            pack(file, answer["chunks"], parcel)
+            return self._upload("blobs/parcel", parcel)
+
+    def _upload(self, path: str, content: bytes | IO[bytes]) -> Blob:
+        return Blob(self._call("POST", path, content=content, timeout=_UPLOAD_TIMEOUT)["blob"])
 
     def _call(
         self, method: str, path: str, content: bytes | IO[bytes] | None = None, **options: Any

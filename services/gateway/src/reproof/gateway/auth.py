@@ -14,7 +14,12 @@ from reproof.shared.errors import StorageError
 
 MAX_JSON_BYTES = 16 << 20
 _OPEN_PATHS = frozenset({"/healthz", "/webhooks/github"})
-_BODY_LIMITS = {"/v1/blobs": MAX_BLOB_BYTES, "/webhooks/github": 25 << 20, "/sign-in": 1 << 20}
+_BODY_LIMITS = {
+    "/v1/blobs": MAX_BLOB_BYTES,
+    "/v1/blobs/parcel": MAX_BLOB_BYTES,
+    "/webhooks/github": 25 << 20,
+    "/sign-in": 1 << 20,
+}
 
 
 class AuthMiddleware:

@@ -15,7 +15,8 @@ _NEEDED = (
     (r"\w+ /v1/tokens.*", Right.ADMIN),
     (r"\w+ (/new(/.*)?|/jobs/[^/]*/resume)", Right.SUBMIT),
     (r"(GET|HEAD) .*|POST /sign-(in|out)", Right.READ),
-    (r"POST (/v1/(blobs|jobs)|(/v1)?/jobs/[^/]*/(cancel|resume))/?", Right.SUBMIT),
+    (r"POST (/v1/jobs|(/v1)?/jobs/[^/]*/(cancel|resume))/?", Right.SUBMIT),
+    (r"POST /v1/blobs(/missing-chunks|/parcel)?/?", Right.SUBMIT),
 )
 
 

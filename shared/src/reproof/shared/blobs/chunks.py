@@ -32,11 +32,11 @@ else:
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
-_Digest = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
+Digest = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
 
 # Changing this size would lose no data, but new blobs would share nothing with older ones.
 _AVERAGE_BYTES = 256 << 10
-_MAX_UNPACKED_BYTES = 16 << 20
+MAX_UNPACKED_BYTES = 16 << 20
 _THREADS = 8
 _SWEEP_SECONDS = 0.5
 
@@ -45,12 +45,51 @@ class Recipe(FrozenModel):
     """A blob's size, and the chunks of the two streams that `tar_streams.py` makes of it."""
 
     size: int
-    layout: tuple[_Digest, ...]
-    contents: tuple[_Digest, ...]
+    layout: tuple[Digest, ...]
+    contents: tuple[Digest, ...]
+
+    @property
+    def chunks(self) -> set[str]:
+        return {*self.layout, *self.contents}
 
     @property
     def chunk_files(self) -> set[str]:
-        return {name_of(digest, CHUNKS) for digest in (*self.layout, *self.contents)}
+        return {name_of(digest, CHUNKS) for digest in self.chunks}
+
+
+def digest_of(chunk: bytes) -> str:
+    return hashlib.sha256(chunk).hexdigest()
+
+
+def cut(source: IO[bytes], take: Callable[[bytes], str] = digest_of) -> Recipe:
+    """Cut a blob into chunks. Several threads pass them to `take`, which returns their hashes."""
+
+    def digests(stream: IO[bytes]) -> tuple[str, ...]:
+        chunks = (bytes(chunk.data) for chunk in FastCDC(_AVERAGE_BYTES).cut_stream(stream))
+        return tuple(_in_threads(take, chunks))
+
+    with tempfile.SpooledTemporaryFile(1 << 20) as layout:
+        contents = digests(as_file(separate(source, layout)))
+        layout.seek(0)
+        return Recipe(size=source.seek(0, os.SEEK_END), layout=digests(layout), contents=contents)
+
+
+def join(recipe: Recipe, chunk: Callable[[str], bytes]) -> Iterator[bytes]:
+    """Undo `cut`, piece by piece. Several threads ask `chunk` for the content of a hash."""
+    streams = (_in_threads(chunk, digests) for digests in (recipe.layout, recipe.contents))
+    return combine(*map(as_file, streams))
+
+
+def compress(content: bytes) -> bytes:
+    return zstd.compress(content, 1)
+
+
+def decompress(packed: bytes) -> bytes:
+    """Return the content, or nothing if it is not sound Zstandard."""
+    try:
+        return zstd.ZstdDecompressor().decompress(packed, MAX_UNPACKED_BYTES)
+    except zstd.ZstdError:
+        return b""
 
 
 class ChunkedBlobs:
@@ -63,11 +102,7 @@ class ChunkedBlobs:
 
     def write(self, blob: Blob, source: IO[bytes]) -> None:
         while True:
-            with tempfile.SpooledTemporaryFile(1 << 20) as layout:
-                contents = self._write_chunks(as_file(separate(source, layout)))
-                layout.seek(0)
-                size = source.seek(0, os.SEEK_END)
-                recipe = Recipe(size=size, layout=self._write_chunks(layout), contents=contents)
+            recipe = cut(source, self._write_chunk)
             self._write(name_of(blob, RECIPES), recipe.model_dump_json().encode())
             # Until the recipe existed, a sweep could take these chunks for unused ones.
             wait_for_sweeps(self._backend)
@@ -86,13 +121,26 @@ class ChunkedBlobs:
 
         def chunk(digest: str) -> bytes:
             try:
-                return self._read(name_of(digest, CHUNKS))
+                return self.chunk(digest)
             except FileNotFoundError:
                 raise DamagedBlobError(f"blob {blob} lacks its chunk {digest}") from None
 
-        recipe = self.recipe(blob)
-        streams = (_in_threads(chunk, digests) for digests in (recipe.layout, recipe.contents))
-        return combine(*map(as_file, streams))
+        return join(self.recipe(blob), chunk)
+
+    def chunk(self, digest: str) -> bytes:
+        """Return a chunk's content, which has not been checked against its hash."""
+        return self._read(name_of(digest, CHUNKS))
+
+    def missing(self, digests: Iterable[str]) -> list[str]:
+        """Return the hashes of those chunks that are not stored."""
+
+        def if_missing(digest: str) -> str | None:
+            with suppress(FileNotFoundError):
+                self._backend.size(name_of(digest, CHUNKS))
+                return None
+            return digest
+
+        return list(filter(None, _in_threads(if_missing, digests)))
 
     def delete(self, blob: Blob) -> None:
         """Delete the blob's own chunks and then its recipe, so that a failure can be repeated."""
@@ -132,28 +180,20 @@ class ChunkedBlobs:
                 with suppress(FileNotFoundError, DamagedBlobError):  # nothing can be read from it
                     self._used |= self.recipe(blob).chunk_files
 
-    def _write_chunks(self, stream: IO[bytes]) -> tuple[str, ...]:
-        def write(content: bytes) -> str:
-            name = name_of(digest := hashlib.sha256(content).hexdigest(), CHUNKS)
-            with suppress(FileNotFoundError):
-                if self._read(name) == content:
-                    return digest
-            self._write(name, content)
-            return digest
-
-        chunks = (bytes(chunk.data) for chunk in FastCDC(_AVERAGE_BYTES).cut_stream(stream))
-        return tuple(_in_threads(write, chunks))
+    def _write_chunk(self, content: bytes) -> str:
+        digest = digest_of(content)
+        with suppress(FileNotFoundError):
+            if self.chunk(digest) == content:
+                return digest
+        self._write(name_of(digest, CHUNKS), content)
+        return digest
 
     def _write(self, name: str, content: bytes) -> None:
-        self._backend.write(name, io.BytesIO(zstd.compress(content, 1)))
+        self._backend.write(name, io.BytesIO(compress(content)))
 
     def _read(self, name: str) -> bytes:
-        """Return the file's content, or nothing if it is not sound Zstandard."""
         with self._backend.read(name) as file:
-            try:
-                return zstd.ZstdDecompressor().decompress(file.read(), _MAX_UNPACKED_BYTES)
-            except zstd.ZstdError:
-                return b""
+            return decompress(file.read())
 
 
 def _in_threads(work: Callable[[_Item], _Result], items: Iterable[_Item]) -> Iterator[_Result]:
