@@ -1,6 +1,7 @@
 """Studies in no particular layout, through the command."""
 
 import io
+import json
 import zipfile
 
 import pytest
@@ -16,6 +17,9 @@ HONEST = {
     "data/x.csv": "x\n1.25\n2.5\n3.5\n4.125\n",
     "results/sum.txt": "11.375\n",
 }
+
+
+LFS_POINTER = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'0' * 64}\nsize 12\n"
 
 
 def statuses(report):
@@ -49,6 +53,7 @@ def test_only_what_the_run_makes_afresh_counts(warm_reproof, tmp_path):
         echo 1.$RANDOM$RANDOM > results/random.txt
         echo 7.5 > results/loose.txt
         echo 3 > results/new.txt
+        echo 8.25 > tidied.txt; echo 9.25 > stale.txt
     """
     files = HONEST | {
         "run_all.sh": HONEST["run_all.sh"] + script,
@@ -62,6 +67,8 @@ def test_only_what_the_run_makes_afresh_counts(warm_reproof, tmp_path):
         "results/forgotten.csv": "a\n1\n",
         "results/random.txt": "1.2000001\n",
         "results/loose.txt": "7.6\n",
+        **dict.fromkeys(("results/tidied.txt", "results/stale.txt"), "8.25\n"),
+        "results/large.csv": LFS_POINTER,
         "paper/tables/sum.txt": HONEST["results/sum.txt"],
     }
     report = check(warm_reproof, tmp_path, files, "--tolerance", "*/loose.txt=0.05")
@@ -70,7 +77,9 @@ def test_only_what_the_run_makes_afresh_counts(warm_reproof, tmp_path):
     unmade = ("copied.txt", "converted.csv", "unpacked.txt", "forgotten.csv")
     assert statuses(report) == {
         **dict.fromkeys(("results/sum.txt", "results/loose.txt", "paper/tables/sum.txt"), "same"),
-        **dict.fromkeys(("results/skipped.txt", "unnamed.dat"), "different"),
+        **dict.fromkeys(("results/skipped.txt", "results/stale.txt", "unnamed.dat"), "different"),
+        "results/tidied.txt": "same",
+        "results/large.csv": "not_compared",
         **{f"results/{name}": "not_regenerated" for name in unmade},
         "results/random.txt": "varies",
     }
@@ -83,6 +92,8 @@ def test_what_can_run_still_runs_and_the_rest_has_its_cause(warm_reproof, tmp_pa
         "2_private.sh": "cat data/private.csv > results/private.txt",
         "3_sum.sh": HONEST["run_all.sh"],
         "4_double.sh": "awk '{ print 2 * $1 }' results/cluster.txt > results/double.txt",
+        "5_large.sh": "grep x data/large.csv --word-regexp",
+        "data/large.csv": LFS_POINTER,
         "results/private.txt": "1.5\n",
         "results/cluster.txt": "2.25\n",
         "results/double.txt": "4.5\n",
@@ -93,11 +104,28 @@ def test_what_can_run_still_runs_and_the_rest_has_its_cause(warm_reproof, tmp_pa
     assert [(cause["step"], cause["kind"]) for cause in report["causes"]] == [
         ("1_fit.do", "licensed_software"),
         ("2_private.sh", "missing_data"),
+        ("5_large.sh", "missing_data"),
     ]
     assert statuses(report) == {
         **dict.fromkeys(("results/sum.txt", "results/double.txt"), "same"),
         **dict.fromkeys(("results/private.txt", "results/cluster.txt"), "not_regenerated"),
     }
+
+
+def test_paths_from_the_authors_machine_lead_to_the_studys_files(warm_reproof, tmp_path):
+    script = r"""import os
+os.chdir("C:/Users/me/study")
+rows = list(open("Data\\X.csv"))[1:]
+open("/Users/me/Desktop/sum.txt", "w").write(str(sum(map(float, rows))))
+"""
+    report = check(warm_reproof, tmp_path, HONEST | {"run_all.sh": None, "sum.py": script})
+
+    assert (report["verdict"], report["changed_data"]["outcome"]) == ("reproduced", "responds")
+    assert report["environment"]["notes"] == [
+        "The code names Data\\X.csv, which was taken to mean data/x.csv.",
+        "The code names C:/Users/me/study, which was taken to mean the study's top folder.",
+        "The code names /Users/me/Desktop/sum.txt, which was taken to mean results/sum.txt.",
+    ]
 
 
 GATHERS = "import glob\nprint(sum(float(open(f).read()) for f in glob.glob('results/runs/*')))"
@@ -181,6 +209,36 @@ def test_a_notebook_is_run_again_without_its_outputs(warm_reproof, tmp_path):
     }
     report = check(warm_reproof, tmp_path, files)
     assert statuses(report) == {"right.ipynb": "same", "wrong.ipynb": "different"}
+
+
+@slow
+def test_the_cells_before_a_failure_are_compared(warm_reproof, tmp_path):
+    mount = "from google.colab import drive; drive.mount('/content/drive')"
+    read = "print(open('/content/drive/MyDrive/x.csv').read().split()[1])"
+    cells = [(mount, "Mounted at /content/drive"), (read, "1.25"), ("open('private.csv')", "3")]
+    parts = [json.loads(notebook(*cell)) for cell in cells]
+    whole = parts[0] | {"cells": [part["cells"][0] for part in parts]}
+    files = {"a.ipynb": json.dumps(whole), "data/x.csv": HONEST["data/x.csv"]}
+    report = check(warm_reproof, tmp_path, files)
+
+    assert (report["verdict"], report["causes"][0]["kind"]) == ("partial", "missing_data")
+    assert [(row["status"], row["compared"]) for row in report["results"]] == [
+        ("not_regenerated", 1)
+    ]
+
+
+@slow
+def test_r_scripts_run_as_they_did_in_an_old_rstudio(warm_reproof, tmp_path):
+    files = {
+        "R/1_load.R": "setwd(dirname(rstudioapi::getActiveDocumentContext()$path))\n"
+        "library(tools)\nd <- read.csv('../data/x.csv')\nView(d)",
+        "R/2_draw.R": "set.seed(1)\n"
+        "cat(toTitleCase('sum'), sum(d$x), sample(10, 3), file = 'results/sum.txt')",
+        "data/x.csv": HONEST["data/x.csv"],
+        "results/sum.txt": "Sum 11.375 3 4 5\n",
+    }
+    report = check(warm_reproof, tmp_path, files, "--date", "2018-06-01")
+    assert report["verdict"] == "reproduced", report["detail"]
 
 
 def proposing(*scripts):

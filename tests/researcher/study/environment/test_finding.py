@@ -37,8 +37,8 @@ STUDIES = {
         {"conda python=3.10", "conda scipy>=1.2", "pypi emcee==3.1"},
     ),
     "dockerfile": (
-        R | {"Dockerfile": DOCKERFILE},
-        {"conda r-base=4.1", "conda r-rjags", "conda r-here", "pypi numpy==1.23.1"},
+        R | {"Dockerfile": DOCKERFILE, "env/more.txt": "six"},
+        {"pypi six", "conda r-base=4.1", "conda r-rjags", "conda r-here", "pypi numpy==1.23.1"},
     ),
     "renv": (R | {"renv.lock": json.dumps(RENV)}, {"conda r-base=4.2", "conda r-mass=7.3_58"}),
     "description": (
@@ -70,6 +70,19 @@ STUDIES = {
         {"conda python=3.6", "pypi emcee", "pypi ipykernel", "pypi nbclient"},
     ),
     "python 2": ({"a.py": "print 'one'"}, {"conda python=2.7"}),
+    "a python 2 notebook": (
+        {"a.ipynb": notebook("%time\nprint 'one'", "one")},
+        {"conda python=2.7", "pypi ipykernel", "pypi nbclient"},
+    ),
+    "an export of every conda package": (
+        {
+            "a.py": "import sklearn\nprint(1)",
+            "environment.yml": "dependencies: [python=3.8.5, scikit-learn=0.23.2, numpy=1.19.2, "
+            + ", ".join(f"other{n}=1.0" for n in range(90))
+            + "]",
+        },
+        {"conda python=3.8", "conda scikit-learn=0.23.2", "conda numpy=1.19.2"},
+    ),
     "nothing": (PYTHON | {"Dockerfile": "FROM rocker/r-ver:4.1.0"}, set()),
 }
 
@@ -90,6 +103,12 @@ def test_a_lock_file_and_a_figure_give_the_preferred_versions():
         "matplotlib": "3.7.1",
         "numpy": "1.*",
     }
+
+
+def test_a_dockerfile_sets_the_variables_that_are_not_about_its_image():
+    text = 'ENV PYTHONHASHSEED=0 \\\n TZ="Europe/Oslo" PATH=/opt/bin:$PATH LANG=nb_NO\nENV SEED 7'
+    variables = planned(PYTHON | {"Dockerfile": text}).needs.variables
+    assert variables == {"PYTHONHASHSEED": "0", "TZ": "Europe/Oslo", "SEED": "7"}
 
 
 def test_snakemake_gets_a_pulp_with_which_it_starts():

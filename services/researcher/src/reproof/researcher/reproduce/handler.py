@@ -83,8 +83,7 @@ def _in_brief(plan: StudyPlan) -> Iterator[str]:
     yield f"Plan: {plan.reason}"
     for number, step in enumerate(plan.steps[:_MAX_NOTED], 1):
         place = "" if step.folder == "." else f" (in {step.folder})"
-        shown = step.name if plan.workflow == "reproof" else tail(step.command, 1, 200)
-        yield f"  {number}. {shown}{place}"
+        yield f"  {number}. {tail(step.command, 1, 200)}{place}"
     if len(plan.steps) > _MAX_NOTED:
         yield f"  and {len(plan.steps) - _MAX_NOTED} more steps"
     if plan.candidates:

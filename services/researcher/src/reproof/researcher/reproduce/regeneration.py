@@ -30,6 +30,7 @@ from reproof.shared.text import printable
 _DECLARED = (
     "The study's reproof.toml calls it an input, so it was not checked. --input accepts that."
 )
+_IN_LFS = "The study has only a Git LFS pointer to it. `git lfs pull` gets the file."
 _TOO_WIDE = (
     "It matches only within the wide tolerance that the study's reproof.toml sets."
     " --tolerance accepts that."
@@ -102,13 +103,19 @@ def _compare_all(
             continue
         is_settled = path in earlier and _is_settled(study, earlier[path], runs)
         if row := earlier[path] if is_settled else _row(study, path, runs, judge):
-            rows[path] = row
+            rows[path] = row if is_settled else _with_place(row, first)
     for path in sorted(filter(is_comparable, shipped.declared_by_author)):
         if is_result(path) or path in first.execution.written:
             rows[path] = ResultFile(
                 path=path, status=ResultStatus.NOT_REGENERATED, detail=_DECLARED
             )
     return Regeneration(runs, rows | _duplicates(study, first, rows))
+
+
+def _with_place(row: ResultFile, run: FreshRun) -> ResultFile:
+    if place := run.execution.moved.get(row.path):
+        return row.model_copy(update={"detail": f"The run writes it as {place}. {row.detail}"})
+    return row
 
 
 def _is_settled(study: Study[RequestT], row: ResultFile, runs: Sequence[FreshRun]) -> bool:
@@ -143,6 +150,8 @@ def _row(
     content = files.read(path) if files.size(path) <= MAX_RESULT_BYTES else None
     if content is not None and not holds_results(path, content):
         return None
+    if files.is_lfs_pointer(path):
+        return ResultFile(path=path, status=ResultStatus.NOT_COMPARED, detail=_IN_LFS)
     if path not in first.fresh:
         is_given = path not in first.withheld | study.never_given
         if (

@@ -134,7 +134,7 @@ def with_metrics_row(
 def judge_results(rows: Sequence[ResultFile], has_failed_steps: bool) -> StudyJudgement:
     """Judge a study with no metrics file. `conclude` adds what each row and cause means."""
     unchecked = (ResultStatus.NOT_REGENERATED, ResultStatus.NOT_COMPARED)
-    if all(row.status in unchecked for row in rows):
+    if all(row.status in unchecked and not row.compared for row in rows):
         verdict = StudyVerdict.FAILED if has_failed_steps else StudyVerdict.PARTIAL
         return StudyJudgement(verdict, "No result could be compared.")
     same = sum(row.status is ResultStatus.SAME for row in rows)

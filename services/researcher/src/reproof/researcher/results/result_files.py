@@ -180,6 +180,7 @@ def _judged(
         return _with(result, ResultStatus.VARIES, detail, claim_in_spread=in_spread)
     if first.not_run:
         detail = f"The run gave no output for {len(first.not_run)} cells, from {first.not_run[0]}."
+        detail += " No number differs in the other cells." if compared > 0 else ""
         return _with(result, ResultStatus.NOT_REGENERATED, detail)
     if unclear or figures.unclear:
         detail = "No number differs, but some wording or layout does."

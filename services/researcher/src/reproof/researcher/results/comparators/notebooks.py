@@ -37,6 +37,7 @@ _NOISE = re.compile(
     r"|\(<Figure size [^\n]*| +<[\w.]+[: ][^\n]*>[,\])]*"
     r"|Text\([-\d.]+, ?[-\d.]+, ?'[^\n]*'\)|<ggplot: [^\n]*"
     r"|(?:Download(?:ed|ing) |Requirement already|Collecting |Successfully installed|memory usage: "
+    r"|Mounted at |Drive already mounted"
     r"|Populating the interactive|Note: you may need to restart)[^\n]*)$",
     re.M,
 )

@@ -66,6 +66,9 @@ class StudyFiles:
             self._digests[path] = digest.hexdigest()
         return self._digests[path]
 
+    def is_lfs_pointer(self, path: str) -> bool:
+        return self.size(path) < 1024 and self.read(path).startswith(b"version https://git-lfs")
+
     def text(self, path: str) -> str:
         """Return the text with plain line ends. A missing, huge or binary file has none."""
         if path not in self._texts:

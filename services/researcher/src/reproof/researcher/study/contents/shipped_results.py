@@ -28,7 +28,7 @@ _CACHE = re.compile(
 )
 _DERIVED = re.compile(r"processed|derived|interim|intermediate|generated|final|clean", re.I)
 _NOT_A_RESULT = re.compile(
-    r"(?!.*\.(csv|tsv|xlsx|parquet|np[yz]|png|jpe?g|svg)$)"
+    r"(?!readme\.(md|ipynb)$|.*\.(csv|tsv|xlsx|parquet|np[yz]|png|jpe?g|svg)$)"
     r"(readme|licen[cs]e|requirements|session[_-]?info|environment\.).*|\..*|.*~|thumbs\.db"
     r"|.*\.(log|aux|pyc|rout|rproj|bib|bbl|blg|fls|fdb_latexmk|toc|cls|sty|bst|csl|css|js|lock|dvc)"
     r"|.*\.(py|r|sh|jl|do|m|rmd|qmd|smk|lyx|c|cpp|h|f90|so|o)"
@@ -133,7 +133,12 @@ def is_result(path: str) -> bool:
     file = PurePosixPath(path)
     is_text = is_document(path) and file.suffix.lower() not in (".tex", ".pdf")
     in_folder = any(map(_FOLDER.fullmatch, file.parts[:-1]))
-    if not is_comparable(path) or (is_text and (is_named_a_paper(path) or not in_folder)):
+    is_read = file.stem.lower() == "readme" and file.suffix.lower() == ".md"
+    if (
+        is_read
+        or not is_comparable(path)
+        or (is_text and (is_named_a_paper(path) or not in_folder))
+    ):
         return False
     # Beside a paper, `results.tex` is a section and `metrics.tex` is generated.
     is_prose = file.suffix.lower() == ".tex" and (is_named_a_paper(path) or file.stem == "metrics")

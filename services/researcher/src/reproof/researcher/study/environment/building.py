@@ -33,7 +33,7 @@ def install_packages(
         return image
     tools = Install(
         [shlex.join(["bash", f"{HOME}/tools/tools.sh", *sorted(needs.tools)])],
-        {f"{HOME}/tools": _program(task, "tools.sh")},
+        {f"{HOME}/tools": _program(task, "tools.sh", "run_notebook.py")},
         subject="the tools that run the study",
     )
     wanted = {

@@ -9,7 +9,7 @@ from packaging.version import Version
 from reproof.researcher.study.contents.code import Script, StudyCode, is_authors
 from reproof.researcher.study.contents.files import StudyFiles, folder_of, suffix_of
 from reproof.researcher.study.environment import imports, install_commands, package_files
-from reproof.researcher.study.environment.needs import Needs
+from reproof.researcher.study.environment.needs import Needs, package_name
 from reproof.researcher.study.plan import StudyStep
 from reproof.shared.errors import InputError
 
@@ -33,6 +33,7 @@ _READERS: dict[str, package_files.Reader] = {
 }
 _OF_OTHER_WORK = re.compile(r"(^|/)(docs?|tests?|examples?|vendor|third.party|external)/")
 _MAX_DEPTH = 2
+_MAX_LISTED_PINS = 80
 _MAX_FIGURES, _MAX_FIGURE_BYTES = 20, 4 << 20
 
 
@@ -56,11 +57,14 @@ def find_needs(
     imports.read_code(code, scripts, needs)
     if needs.modules.keys() - needs.pypi.keys() - needs.conda.keys() or len(needs.conda) > before:
         needs.sources.append("imports")
+    _drop_unused_of_export(scripts, needs)
     if not any("r" in script.languages for script in scripts) and not any(
         re.search(r"\bRscript\b|\bR (-|CMD)|rpy2", script.text) for script in scripts
     ):  # R is large, and a Dockerfile often has it only because its base image does
         needs.conda = {name: s for name, s in needs.conda.items() if not name.startswith("r-")}
         needs.own_installs = [c for c in needs.own_installs if not c.startswith("install-study r ")]
+    if (r := needs.conda.get("r-base")) and _is_before_r_3_6(r, date):
+        needs.variables["REPROOF_BEFORE_R_3_6"] = "1"
     if needs.python == "2.7":
         needs.add_conda("python=2.7")
     if "snakemake" in needs.modules:
@@ -104,6 +108,25 @@ def _scripts_run(code: StudyCode, steps: Sequence[StudyStep]) -> list[Script]:
     return (
         code.reached_from(commands, [*matched, *(s.path for s in reached)]) if matched else reached
     )
+
+
+def _drop_unused_of_export(scripts: Sequence[Script], needs: Needs) -> None:
+    """An export of all of someone's conda packages counts as a lock file, not as a list."""
+    pins = [name for name, spec in needs.conda.items() if spec.startswith(f"{name}=")]
+    if len(pins) <= _MAX_LISTED_PINS:
+        return
+    words = {word.lower() for script in scripts for word in script.names}
+    words |= {"python", "numpy", "pytorch", "pytables", *map(package_name, needs.modules.values())}
+    for name in pins:
+        if not name.startswith("r-") and name.removesuffix("-base") not in words:
+            del needs.conda[name]
+    needs.notes.append(f"Of {len(pins)} pinned conda packages, only those in use were installed.")
+
+
+def _is_before_r_3_6(r_spec: str, date: datetime.date | None) -> bool:
+    if stated := re.search(r"=(\d+\.\d+)", r_spec):
+        return Version(stated[1]) < Version("3.6")
+    return bool(date and date < datetime.date(2019, 4, 26))
 
 
 def _matplotlib_version(files: StudyFiles, results: Sequence[str]) -> str | None:

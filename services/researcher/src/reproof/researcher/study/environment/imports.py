@@ -69,14 +69,14 @@ _MODULES_BY_USE = {
 }
 _MODULES_BY_COMMAND = {
     r"jupyter[ -]nbconvert|-m nbconvert": ("nbconvert", "ipykernel"),
-    r"jupyter[ -]execute(?!.*kernel_name=ir)": ("ipykernel",),
+    r"jupyter[ -]execute(?!.*kernel_name=ir)|run-notebook python": ("ipykernel",),
     r"\bpapermill ": ("papermill", "ipykernel"),
     r"\bipython ": ("IPython",),
     r"\bsnakemake ": ("snakemake",),
     r"\bpytest\b": ("pytest",),
     r"\bscons\b": ("SCons",),
 }
-_TOOLS = {r"jupyter[ -]execute": "nbclient", r"\bdvc (repro|exp)": "dvc"}
+_TOOLS = {r"jupyter[ -]execute|run-notebook": "nbclient", r"\bdvc (repro|exp)": "dvc"}
 _PROGRAMS = {
     r"\bmake ": "make",
     r"\bdvc (repro|exp)": "git",
@@ -117,7 +117,7 @@ def _read_python(script: Script, local: set[str], needs: Needs) -> None:
                 needs.modules.setdefault(module, package_for(module))
     if "pandas" in needs.modules or suffix_of(script.path) == ".ipynb":
         _add_modules(_MODULES_BY_USE, script.text, needs)
-    if suffix_of(script.path) == ".py" and _is_python_2(script.text):
+    if suffix_of(script.path) in (".py", ".ipynb") and _is_python_2(script.text):
         needs.set_python("2.7")
 
 
@@ -126,7 +126,7 @@ def _is_python_2(text: str) -> bool:
         return False
     try:
         with warnings.catch_warnings(action="ignore"):
-            ast.parse(text)
+            ast.parse(re.sub(r"(?m)^([ \t]*)[%!].*", r"\1pass", text))
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
         return "Missing parentheses" in str(error)
     return False

@@ -4,7 +4,7 @@ import re
 
 from reproof.researcher.study.contents.files import StudyFiles
 from reproof.researcher.study.environment.needs import Needs
-from reproof.researcher.study.environment.package_files import add_requirement
+from reproof.researcher.study.environment.package_files import add_requirement, read_requirements
 
 _COMMAND = re.compile(
     r"(?:\b(pip3?|conda|(?:micro)?mamba|apt(?:-get)?)(?: +-[\w-]+)* +install|(install2?\.r))\b"
@@ -23,6 +23,12 @@ _R_VERSION = re.compile(
 _R_LIST = re.compile(
     r"(?i)\b[\w.]*(?:packages|pkgs|libs|libraries|deps)[\w.]* *(?:<-|=) *c\(([^()]*)\)"
 )
+_REQUIREMENTS_FILE = re.compile(r" (?:-r|--requirement) +(?:\S*/)?(\S+\.(?:txt|in|lock))\b")
+# A variable that names a path or an index is about the image, and a locale may not be there.
+_PLAIN_VARIABLE = re.compile(
+    r"""(?:^|(?<=\s))(?!LANG|LC_|PIP_|UV_|BASH|REPROOF)([A-Z_][A-Z\d_]*)[= ]"""
+    r"""["']?([\w.-]+(?:/[A-Z]\w+)?)["']?(?=\s|$)"""
+)
 _SYSTEM_PACKAGES = {"pandoc": "pandoc", "graphviz": "dot", "jags": "jags", "make": "make"}
 
 
@@ -36,6 +42,11 @@ def read_dockerfile(files: StudyFiles, path: str, needs: Needs) -> None:
         ):
             needs.add_r("R", r[1])
     read_commands(text, needs)
+    for name in _REQUIREMENTS_FILE.findall(text):
+        for listed in files.named(re.escape(name))[:1]:
+            read_requirements(files, listed, needs)
+    for line in re.findall(r"(?im)^ENV +(.*)", text.replace("\\\n", " ")):
+        needs.variables |= dict(_PLAIN_VARIABLE.findall(line))
     needs.notes.append(f"{path} was read for its packages, and its image was not built.")
 
 

@@ -1,4 +1,4 @@
-"""What a study needs to have installed. Each reader of its files adds to one `Needs`."""
+"""What a study needs in order to run. Each reader of its files adds to one `Needs`."""
 
 import datetime
 import re
@@ -15,6 +15,16 @@ _PART_OF_R = frozenset(
 
 # They are large, and a notebook is run without them.
 _JUPYTER_INTERFACES = ("jupyter", "jupyterlab", "notebook", "qtconsole")
+
+
+@dataclass(frozen=True)
+class PathLink:
+    """A path as the code spells it, and the study's file or folder that it is taken to mean."""
+
+    spelled: str
+    target: str
+    folder: str
+    """Where the code runs, which matters unless the path starts with `/` or `~/`."""
 
 
 @dataclass
@@ -40,6 +50,9 @@ class Needs:
     """The language of each Jupyter kernel that a notebook names."""
     own_installs: list[str] = field(default_factory=list)
     """Commands that install the study's own package. A failure is only noted."""
+    variables: dict[str, str] = field(default_factory=dict)
+    """The environment variables of every step."""
+    links: tuple[PathLink, ...] = ()
     sources: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 

@@ -1,7 +1,7 @@
 """Names the cause of a step's failure, from what it printed. Pure rules, with no I/O."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from reproof.researcher.study.plan import StudyStep
 from reproof.researcher.study.records import CauseKind, StudyCause
@@ -15,6 +15,7 @@ NOT_FOUND = (
     r"|[Ff]ile .*not found|not found\.$"
     r"|[Uu]nable to open|cannot stat|Cannot find the file|affected files"
 )
+FOREIGN_FOLDER = r"(?:[A-Za-z]:[\\/]|~/|/(?:Users|home|Volumes|mnt|media|content|kaggle|scratch)/)"
 MISSING_MODULE = r"""No module named ['"]?(\w+)|Missing optional dependency ['"`](\w+)"""
 MISSING_R_PACKAGE = (
     r"""no package called\W+([\w.]*\w)|[Tt]he package\W+([\w.]*\w)\W+ is required"""
@@ -22,7 +23,6 @@ MISSING_R_PACKAGE = (
 )
 
 _LICENSED = r"(?i:x?stata(?:-?(?:mp|se))?|matlab|sas|spss|wolframscript|gurobi\w*|cplex|gams|arcpy)"
-_FOREIGN_FOLDER = r"(?:[A-Za-z]:[\\/]|~/|/(?:Users|home|Volumes|mnt|media|content|scratch)/)"
 _NO_PROGRAM = r": (?:command )?not found|: Command not found"
 _PATTERNS = {
     CauseKind.LICENSED_SOFTWARE: (
@@ -38,8 +38,8 @@ _PATTERNS = {
     CauseKind.MISSING_PACKAGE: f"{MISSING_MODULE}|{MISSING_R_PACKAGE}",
     CauseKind.ABSOLUTE_PATH: (
         r"cannot change working directory|RStudio not running"
-        rf"|(?:{NOT_FOUND}).*['\"\u2018]{_FOREIGN_FOLDER}"
-        rf"|['\"\u2018]{_FOREIGN_FOLDER}.*(?:does not exist|No such file)"
+        rf"|(?:{NOT_FOUND}).*['\"\u2018]{FOREIGN_FOLDER}"
+        rf"|['\"\u2018]{FOREIGN_FOLDER}.*(?:does not exist|No such file)"
     ),
     CauseKind.MISSING_PROGRAM: (
         rf"{_NO_PROGRAM}|^make.*: [\w-]+: No such file|LaTeX Error: File .* not found"
@@ -76,7 +76,9 @@ NO_RESULTS = StudyCause(
 )
 
 
-def causes_of(step: StudyStep, outcome: Outcome) -> Iterator[StudyCause]:
+def causes_of(
+    step: StudyStep, outcome: Outcome, lfs_pointers: Sequence[str] = ()
+) -> Iterator[StudyCause]:
     """Yield why the step failed. A pipeline goes on after a failure, so it may have several."""
     if outcome.limit:
         yield _cause(CauseKind.LIMIT, step, f"hit the {outcome.limit} limit")
@@ -92,7 +94,10 @@ def causes_of(step: StudyStep, outcome: Outcome) -> Iterator[StudyCause]:
             lines, is_named = [line for line in lines if line not in found], True
             if not step.unforced or kind is CauseKind.NETWORK:
                 return
-    if not is_named:
+    if not is_named and lfs_pointers:
+        what = f"reads {lfs_pointers[0]}, which is only a Git LFS pointer; `git lfs pull` gets it"
+        yield _cause(CauseKind.MISSING_DATA, step, what)
+    elif not is_named:
         errors = _ERROR_LINE.findall(text) or [tail(text, 1) or f"it exited {outcome.exit_code}"]
         yield _cause(CauseKind.CODE_ERROR, step, f"failed: {_one_line(errors[-1])}")
 

@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Collection, Iterator
+import shlex
+from collections.abc import Collection, Iterable, Iterator
 from importlib.resources import files
 
 from reproof.researcher.study.contents.code import (
@@ -12,6 +13,8 @@ from reproof.researcher.study.contents.code import (
 )
 from reproof.researcher.study.contents.files import folder_of, items_of, joined, suffix_of, table_of
 from reproof.researcher.study.environment.building import STUDY
+from reproof.researcher.study.environment.needs import PathLink
+from reproof.researcher.study.options import SCRIPT
 from reproof.researcher.study.workflows.commands import working_folder
 from reproof.shared.archives import File, Link, Member
 from reproof.shared.errors import ReproofError
@@ -26,6 +29,7 @@ STARTED = f"{RUN_FOLDER}/started"
 _MANAGERS = ("conda", "mamba", "micromamba", "uv", "poetry", "pipenv", "pixi", "calkit")
 # Tools find a project's top folder by its .git, and DVC needs one.
 _GIT = "git init -q && git -c user.name=reproof -c user.email= commit -q --allow-empty -m study"
+_LINK = 'at=${0/#\\~/$HOME}; mkdir -p -- "$(dirname -- "$at")" && ln -sT -- "$1" "$at"'
 
 
 def step_variables(code: StudyCode) -> dict[str, str]:
@@ -36,7 +40,12 @@ def step_variables(code: StudyCode) -> dict[str, str]:
 
 
 def prepare_copy(
-    session: RecordedSandbox, code: StudyCode, withheld: Collection[str], *, own_layout: bool
+    session: RecordedSandbox,
+    code: StudyCode,
+    withheld: Collection[str],
+    links: Iterable[PathLink],
+    *,
+    own_layout: bool,
 ) -> None:
     """Remove the `withheld` files, wherever they came from. A notebook loses only its outputs."""
     notebooks = [path for path in withheld if path in code.scripts and suffix_of(path) == ".ipynb"]
@@ -49,7 +58,8 @@ def prepare_copy(
     lists = {
         "withheld": sorted(set(withheld) - set(notebooks)),
         "folders": sorted({folder_of(path) for path in withheld} | set(_output_folders(code))),
-        "scripts": scripts,
+        "scripts": [*scripts, *[SCRIPT] * own_layout],
+        "links": [part for link in links for part in _places(link)],
     }
     session.put(
         [*_helpers(), *(File(n, "\0".join(p).encode()) for n, p in lists.items())], RUN_FOLDER
@@ -68,12 +78,26 @@ def prepare_copy(
             LC_ALL=C grep -qE $'^\xef\xbb\xbf|\r$' -- "$script" &&
             sed -i -e '1s/^\xef\xbb\xbf//' -e 's/\r$//' -- "$script"; script=
         done < {RUN_FOLDER}/scripts""",
+        f"{{ xargs -0r -n 2 bash -c {shlex.quote(_LINK)} < {RUN_FOLDER}/links || true; }}",
         # The file system's clock ticks every few milliseconds, and later changes must be newer.
         f"touch {STARTED} && sleep 0.011",
     ]
     cleared = session.run(Command(" && ".join(steps), 300, STUDY))
     if not cleared.succeeded:
         raise ReproofError(f"cannot clear the results in the sandbox: {tail(cleared.text, 3)}")
+
+
+def _places(link: PathLink) -> Iterator[str]:
+    """Yield each place for the link, and then its target."""
+    target = joined(STUDY, link.target)
+    if link.spelled.startswith(("/", "~/")):
+        yield from (link.spelled, target)
+        return
+    # A path such as C:/me is relative here, and the code may use it again after it has gone there.
+    for folder in dict.fromkeys((joined(STUDY, link.folder), target)):
+        yield from (f"{folder}/{link.spelled}", target)
+        if suffix_of(target) or ":" not in link.spelled:
+            return
 
 
 def _output_folders(code: StudyCode) -> Iterator[str]:
@@ -109,6 +133,7 @@ def _helpers() -> Iterator[Member]:
     yield from (Link(f"bin/{name}", "../already_built.sh") for name in _MANAGERS)
     yield File("bin/python", b'#!/bin/sh\nexec python3 "$@"\n', executable=True)
     yield File("bin/activate", b"")
+    yield File("colab/google/colab.py", files(__package__).joinpath("colab.py").read_bytes())
     yield File("src/contrib/PACKAGES", b"")
 
 

@@ -1,6 +1,8 @@
 """One run of a study's steps in a clean sandbox, and what it wrote."""
 
 import os
+import posixpath
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -18,6 +20,7 @@ from reproof.researcher.study.contents.shipped_results import (
     is_run_in_own_layout,
 )
 from reproof.researcher.study.environment.building import STUDY
+from reproof.researcher.study.environment.needs import Needs
 from reproof.researcher.study.options import RunOptions, StudySettings
 from reproof.researcher.study.plan import StudyStep
 from reproof.researcher.study.runs.clean_copy import (
@@ -53,6 +56,9 @@ class Execution:
     """The SHA-256 of each file that the run made or changed."""
     contents: Mapping[str, bytes]
     """Those of them that differ from the shipped file, and new tables and figures, if they fit."""
+    moved: Mapping[str, str]
+    """Where it wrote each result that is shipped in another folder. The shipped path stands for
+    it everywhere else."""
 
     @property
     def failures(self) -> list[tuple[StudyStep, Outcome]]:
@@ -82,6 +88,7 @@ class Study(Generic[RequestT]):
     own_layout: bool
     settings: StudySettings = field(default_factory=StudySettings)
     """The study's `reproof.toml`."""
+    needs: Needs = field(default_factory=Needs)
 
     @property
     def files(self) -> StudyFiles:
@@ -113,24 +120,27 @@ class Study(Generic[RequestT]):
             if self.own_layout:
                 session.unpack(store_archive(self._loose_inputs(), self.task.blobs), STUDY)
             gone = self.never_given.union(withheld)
-            prepare_copy(session, self.code, gone, own_layout=self.own_layout)
+            prepare_copy(session, self.code, gone, self.needs.links, own_layout=self.own_layout)
             yield session
 
     def run(self, session: RecordedSandbox, *, unforced: bool = False) -> Execution:
         """Run every step, also after one has failed. They share the time limit."""
         outcomes: list[tuple[StudyStep, Outcome]] = []
-        left = self.rules.timeout
+        left, variables = self.rules.timeout, self.needs.variables | step_variables(self.code)
         for step in self.steps:
             if step.unless_written and step.unless_written in _written(session):
                 continue
             if len(self.steps) > 1:
                 self.task.note(f"Step {len(outcomes) + 1} of {len(self.steps)}: {step.name}")
             script = (unforced and step.unforced) or step.command
-            command = Command(script, left, joined(STUDY, step.folder), step_variables(self.code))
+            own = {"REPROOF_SCRIPT": joined(STUDY, step.script or "")}
+            command = Command(script, left, joined(STUDY, step.folder), variables | own)
             outcomes.append((step, session.run(command) if left > 0 else _OUT_OF_TIME))
             left -= outcomes[-1][1].seconds
         written = _written(session)
-        return Execution(outcomes, written, dict(self._contents(session, written)))
+        moved = {} if self.own_layout else self._moved(written)
+        written |= {path: written.pop(new) for path, new in moved.items()}
+        return Execution(outcomes, written, dict(self._contents(session, written, moved)), moved)
 
     def fresh_content(self, run: Execution, path: str) -> bytes | None:
         """Return what the run wrote to a file, or None if it did not or the file is too large."""
@@ -141,8 +151,20 @@ class Study(Generic[RequestT]):
             self.files.read(path) if is_same and self.files.size(path) <= MAX_RESULT_BYTES else None
         )
 
+    def _moved(self, written: Collection[str]) -> dict[str, str]:
+        """Authors often tidy what the code wrote into another folder. Its name must be unique."""
+        shipped, made = (
+            Counter(map(posixpath.basename, paths)) for paths in (self.files.paths, written)
+        )
+        new = {posixpath.basename(path): path for path in written if path not in self.files}
+        return {
+            path: new[name]
+            for path in self.shipped.claims - self.code.scripts.keys()
+            if (name := posixpath.basename(path)) in new and shipped[name] == made[name] == 1
+        }
+
     def _contents(
-        self, session: RecordedSandbox, written: Mapping[str, str]
+        self, session: RecordedSandbox, written: Mapping[str, str], moved: Mapping[str, str]
     ) -> Iterator[tuple[str, bytes]]:
         files, room = self.files, _MAX_HELD_BYTES
         comparable = [path for path in written if is_comparable(path)]
@@ -150,7 +172,8 @@ class Study(Generic[RequestT]):
         new = [p for p in comparable if p not in files and suffix_of(p) in (*TABLES, *PICTURES)]
         for path in (*changed, *new[:_MAX_NEW_FILES]):
             with suppress(OversizeError):
-                content = session.read(f"{STUDY}/{path}", min(room, MAX_RESULT_BYTES))
+                place = f"{STUDY}/{moved.get(path, path)}"
+                content = session.read(place, min(room, MAX_RESULT_BYTES))
                 if content is not None:
                     room -= len(content)
                     yield path, content

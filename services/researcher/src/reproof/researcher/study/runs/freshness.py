@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 
 from reproof.researcher.study.contents.files import folder_of, suffix_of
 from reproof.researcher.study.contents.shipped_results import PICTURES, is_comparable
+from reproof.researcher.study.plan import StudyStep
 from reproof.researcher.study.records import CauseKind, StepRun, StudyCause
 from reproof.researcher.study.runs.causes import NOT_FOUND, causes_of
 from reproof.researcher.study.runs.copies import StoredFiles
@@ -41,7 +42,7 @@ class FreshRun:
 
 
 def run_afresh(study: Study[RequestT], phase: str) -> FreshRun:
-    """Return the try that wrote the most results afresh."""
+    """Return the last of the tries that wrote the most results afresh."""
     shipped = study.shipped
     withheld = shipped.claims | shipped.possible | shipped.caches
     needed, unforced = set(shipped.inputs), False
@@ -64,7 +65,7 @@ def run_afresh(study: Study[RequestT], phase: str) -> FreshRun:
         withheld = (withheld - missed - likely) | ({*rewritten, *run.copied} - needed)
         if not missed and any(cause.kind in _OUTSIDE_THE_CODE for cause in run.causes):
             unforced = unforced or any(step.unforced for step, _ in run.execution.failures)
-    return max(tries, key=lambda run: (len(run.fresh), -len(run.execution.failures)))
+    return max(reversed(tries), key=lambda run: (len(run.fresh), -len(run.execution.failures)))
 
 
 def run_once(
@@ -92,7 +93,11 @@ def run_once(
             copied.update(sources)
         elif execution.failures and _is_cut_short(content, files.read(path)):
             stale[path] = "The run failed before it had written all of it."
-    causes = (cause for failure in execution.failures for cause in causes_of(*failure))
+    causes = (
+        cause
+        for step, outcome in execution.failures
+        for cause in causes_of(step, outcome, _lfs_pointers(study, step))
+    )
     fresh = frozenset(written) - stale.keys()
     return FreshRun(execution, withheld, unforced, fresh, stale, frozenset(copied), tuple(causes))
 
@@ -126,6 +131,14 @@ def possibly_read(study: Study[RequestT], run: FreshRun) -> frozenset[str]:
     )
 
 
+def _lfs_pointers(study: Study[RequestT], step: StudyStep) -> list[str]:
+    """Return the files that the step's code names, and whose content was left in Git LFS."""
+    scripts = study.code.reached_from(step.command, [step.script] if step.script else ())
+    names = frozenset().union(*(script.names - script.written for script in scripts))
+    named = (path for path in study.files.paths if posixpath.basename(path) in names)
+    return list(filter(study.files.is_lfs_pointer, named))
+
+
 def _missed(study: Study[RequestT], run: FreshRun) -> tuple[set[str], set[str]]:
     """Return the withheld files that a failed step asked for, and those that it may need too."""
     unwritten = _unwritten(study, run)
@@ -151,7 +164,8 @@ def _missed(study: Study[RequestT], run: FreshRun) -> tuple[set[str], set[str]]:
 
 
 def _unwritten(study: Study[RequestT], run: FreshRun) -> frozenset[str]:
-    unwritten = run.withheld - run.execution.written.keys() - study.never_given
+    in_place = run.execution.written.keys() - run.execution.moved.keys()
+    unwritten = run.withheld - in_place - study.never_given
     return frozenset(path for path in unwritten if path not in study.code.scripts)
 
 

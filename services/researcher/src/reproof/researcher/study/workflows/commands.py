@@ -37,8 +37,7 @@ def step_for(
     relative = posixpath.relpath(path, folder)
     target = shlex.join([f"./{relative}" if relative.startswith("-") else relative, *arguments])
     if suffix == ".ipynb":
-        kernels = (f"--kernel_name={_KERNELS[k]} " for k in script.languages & _KERNELS.keys())
-        command = f"jupyter-execute --inplace {''.join(kernels)}{target}"
+        command = f"run-notebook {shlex.quote(_KERNELS.get(min(script.languages), ''))} {target}"
     elif suffix in _DOCUMENTS:
         command = f"{_DOCUMENTS[suffix]} {target}"
     elif suffix in LICENSED:

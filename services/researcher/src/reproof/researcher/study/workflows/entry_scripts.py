@@ -10,10 +10,6 @@ from reproof.researcher.study.plan import StudyStep
 from reproof.researcher.study.workflows.commands import step_for
 from reproof.researcher.study.workflows.protocol import FoundSteps
 
-_BY_ITS_FIRST_LINE = (
-    f"""if [ "$(head -c 2 {SCRIPT})" = '#!' ]; then chmod +x {SCRIPT} && {SCRIPT};"""
-    f" else bash {SCRIPT}; fi"
-)
 _EVERYTHING = r"(run|make|do|build)[_ -]?(all|everything|me)|reproduce|replicate|master"
 _RANKS = (
     rf"(\d+[_ .-]*|_)?({_EVERYTHING})([_ -]?(all|script|file))?(\.\w+)?",
@@ -35,7 +31,7 @@ class OwnLayout:
 
     @staticmethod
     def steps() -> FoundSteps:
-        step = StudyStep(name=SCRIPT, command=_BY_ITS_FIRST_LINE, script=SCRIPT)
+        step = StudyStep(name=SCRIPT, command=SCRIPT, script=SCRIPT)
         return FoundSteps(f"The study has {SCRIPT} and a metrics file.", [step])
 
 

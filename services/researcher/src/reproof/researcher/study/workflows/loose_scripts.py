@@ -24,7 +24,7 @@ MAX_STEPS = 200
 
 _NOT_A_STEP = re.compile(
     r"(^|/)(tests?|testthat|old|archived?|deprecated|unused|scratch|\.?binder|environment|man)/"
-    r"|(^|/)(test[_-].*|.*_test|conftest|conf|__init__|app|ui|server|noxfile|readme|_targets"
+    r"|(^|/)(test[_-].*|.*_test|conftest|conf|__init__|app|ui|server|noxfile|_targets"
     r"|[\d_-]*(install|requirements|dependencies|packages|clean(up)?(?=\.sh)|deploy).*"
     r"|setup(?!\.r)|.*docker.*|.*slurm.*)\.\w+$",
     re.I,

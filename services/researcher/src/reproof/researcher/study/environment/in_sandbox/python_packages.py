@@ -71,7 +71,7 @@ def install_python(python: str, wanted: dict[str, Any], more: list[str]) -> None
     years_later: dict[str, int] = {}
 
     def works(lines: list[str]) -> bool:
-        by_pip = [python, "-m", "pip", "install", "--prefer-binary", *lines]
+        by_pip = [python, "-m", "pip", "install", "--prefer-binary", "--no-compile", *lines]
         if major == 2:
             return not _error_of(by_pip)
         error = ""
@@ -95,6 +95,7 @@ def install_python(python: str, wanted: dict[str, Any], more: list[str]) -> None
 
     accepted: list[str] = []
     listed = wanted["pypi"] + more
+    print("Installing Python packages", flush=True)
     add(listed)
     names = {name_of(line) for line in listed}
     absent = re.findall(r"(?m)^missing (\S+)", import_all(python, list(wanted["modules"])))

@@ -31,4 +31,8 @@ for tool in "$@"; do
     # Every run starts from this snapshot, so bytecode that is written now is never compiled again.
     DVC_NO_ANALYTICS=1 "bin/$program" --help > /dev/null
 done
+if [ -d tools/nbclient ]; then
+    printf '#!/bin/sh\nexec %s %s "$@"\n' "$PWD"/tools/{nbclient/bin/python,run_notebook.py} > bin/run-notebook
+    chmod +x bin/run-notebook
+fi
 rm -rf /var/tmp/uv-cache
