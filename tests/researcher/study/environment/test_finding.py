@@ -126,11 +126,16 @@ def test_a_damaged_package_file_is_noted_and_the_imports_still_count():
     assert needs.modules == {"six": "six"}
 
 
-def test_only_what_cannot_be_installed_is_loosened_or_left_out(monkeypatch, tmp_path):
-    monkeypatch.setattr(compromise, "HOME", tmp_path)
-    accepted, impossible = [], {"b==1", "c", "c==2"}
+@pytest.mark.parametrize(("error", "most_tries"), [("It failed.", 30), ("Cannot build `{}`.", 10)])
+def test_only_what_cannot_be_installed_is_loosened_or_left_out(error, most_tries):
+    others, accepted, tries = [f"other{n}==1" for n in range(60)], [], []
 
-    left_out = compromise.satisfy(["a==1", "b==1", "c==2", "d"], impossible.isdisjoint, accepted)
+    def error_of(lines):
+        tries.append(lines)
+        impossible = (line for line in lines if line in ("bb==1", "cc", "cc==2"))
+        return next((error.format(line[:2]) for line in impossible), "")
 
-    assert (accepted, left_out) == (["a==1", "b", "d"], ["c==2"])
-    assert "b==1 could not be installed" in (tmp_path / "notes.txt").read_text()
+    left_out = compromise.satisfy(["bb==1", *others, "cc==2"], error_of, accepted)
+
+    assert (sorted(accepted), left_out) == (["bb", *sorted(others)], ["cc==2"])
+    assert len(tries) <= most_tries

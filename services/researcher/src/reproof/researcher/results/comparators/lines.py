@@ -40,6 +40,7 @@ _REPRESENTATIONS = (
     # A printed figure shows its size, and statsmodels once headed its intervals another way.
     (re.compile(r"\b(?:Figure|Axes\w*)\([\d.,;]+x[\d.]+\)"), "…"),
     (re.compile(r"\[95\.0% Conf\. Int\.\]"), "[0.025 0.975]"),
+    (re.compile(r"(?m)^\[\d\] (?=[A-Z][a-z]+ )"), ""),  # the number of one of its footnotes
 )
 _GROUPED = re.compile(r"(?<![^\s|$(-])\d{1,3}(?:,\d{3})+(?!,?\d)")
 _LAYOUT = re.compile(r"[\s|]+|[-=_:]{3,}|(?<=#)\.")

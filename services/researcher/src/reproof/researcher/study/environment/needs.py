@@ -64,6 +64,8 @@ class Needs:
         name = package_name(requirement)
         if name in _JUPYTER_INTERFACES:
             self.modules.setdefault("ipykernel", "ipykernel")
+            if pinned := re.search(r"==\s*([\w.]+)", requirement):  # another package may need it
+                self.preferred.setdefault(name, pinned[1])
         elif not re.search(r"[<>=@]", self.pypi.get(name, "")):
             self.pypi[name] = requirement.strip()
 

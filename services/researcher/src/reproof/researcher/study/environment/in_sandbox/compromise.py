@@ -35,21 +35,30 @@ def stop_at_outage(error: str) -> None:
 
 
 def satisfy(
-    wanted: list[str], works: Callable[[list[str]], bool], accepted: list[str]
+    wanted: list[str], error_of: Callable[[list[str]], str], accepted: list[str]
 ) -> list[str]:
-    """Move what works to `accepted`, earlier packages first, and return the rest.
+    """Move what can be installed to `accepted`, and return the rest.
 
     A version that cannot be had gives way to another version of the same package.
     """
-    if not wanted or works(accepted + wanted):
+    if not wanted or not (error := error_of(accepted + wanted)):
         accepted += wanted
         return []
     if len(wanted) > 1:
-        half = len(wanted) // 2
-        return satisfy(wanted[:half], works, accepted) + satisfy(wanted[half:], works, accepted)
+        # Each try is slow, and an error usually names its package, so those are tried last.
+        words = set(re.findall(r"\w[\w.-]*\w", error.lower()))
+        last = [spec for spec in wanted if name_of(spec) in words]
+        last = last if 0 < len(last) < len(wanted) else wanted[len(wanted) // 2 :]
+        first = [spec for spec in wanted if spec not in last]
+        return satisfy(first, error_of, accepted) + satisfy(last, error_of, accepted)
     name = name_of(wanted[0])
-    if name != wanted[0].lower() and works([*accepted, name]):
+    if name != wanted[0].lower() and not error_of([*accepted, name]):
         accepted.append(name)
-        note(f"{wanted[0]} could not be installed, so another version was.")
         return []
     return wanted
+
+
+def note_other_versions(specs: list[str]) -> None:
+    if specs:
+        listed = ", ".join(specs[:5]) + (f" and {len(specs) - 5} more" if specs[5:] else "")
+        note(f"Another version was installed in place of {listed}.")

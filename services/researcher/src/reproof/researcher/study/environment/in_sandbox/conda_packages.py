@@ -6,10 +6,11 @@ import asyncio
 import os
 import subprocess
 import sys
+from collections.abc import Sequence
 from datetime import datetime, timedelta, timezone
 from typing import Any
 
-from .compromise import HOME, name_of, note, satisfy, stop_at_outage
+from .compromise import HOME, name_of, note, note_other_versions, satisfy, stop_at_outage
 
 PREFIX = HOME / "conda"
 _SCRATCH = "/var/tmp/rattler"
@@ -29,7 +30,8 @@ def install_conda(specs: list[str], date: str | None) -> list[str]:
     gateway = rattler.Gateway(cache_dir=f"{_SCRATCH}/index")
     solution: dict[str, Any] = {}
 
-    def solves(wanted: list[str], days: list[datetime | None]) -> bool:
+    def error_of(wanted: list[str], days: Sequence[datetime | None] = (None,)) -> str:
+        failure = ""
         for day in days:
             try:
                 solving = rattler.solve(
@@ -42,26 +44,30 @@ def install_conda(specs: list[str], date: str | None) -> list[str]:
                     timeout=timedelta(seconds=60),
                 )
                 solution.update(records=asyncio.run(solving), day=day)
-                return True
+                return ""
             except Exception as error:
-                stop_at_outage(str(error))
+                stop_at_outage(failure := str(error) or "It failed.")
                 if type(error).__name__ in ("GatewayError", "FetchRepoDataError"):
                     raise
-        return False
+        return failure
 
     # Every package comes before any version, since an old R lacks many packages. Python's version
     # is the exception, because the code may not run on another.
-    specs = sorted(specs, key=lambda spec: (name_of(spec) != "python", name_of(spec) != "r-base"))
-    names = [spec if name_of(spec) == "python" else name_of(spec) for spec in specs]
     accepted: list[str] = []
-    absent = satisfy(names, lambda wanted: solves(wanted, [None]), accepted)
-    missing = [spec for spec, name in zip(specs, names) if name in absent]  # noqa: B905
-    pins = [spec for spec in specs if spec not in names and spec not in missing]
-    satisfy(pins, lambda wanted: solves(wanted, [None]), accepted)
+    satisfy([spec for spec in specs if name_of(spec) == "python"], error_of, accepted)
+    absent = satisfy([n for n in map(name_of, specs) if n != "python"], error_of, accepted)
+    missing = [spec for spec in specs if name_of(spec) in absent]
+    pins = [spec for spec in specs if spec not in (*accepted, *missing)]
+    of_r = [spec for spec in pins if name_of(spec) == "r-base"]
+    satisfy(of_r, error_of, accepted)
+    # The R packages of one time were not built for a later R.
+    hopeless = () if set(of_r) <= set(accepted) else ("r-",)
+    satisfy([p for p in pins if p not in of_r and not p.startswith(hopeless)], error_of, accepted)
+    note_other_versions([spec for spec in pins if spec not in accepted])
     if not accepted:
         return missing
     days = _days(date)
-    solves(accepted, days)
+    error_of(accepted, days)
     if date and solution["day"] != days[0]:
         used = f"those of {solution['day']:%Y-%m-%d}" if solution["day"] else "the latest"
         note(f"The conda packages of {date} do not fit together, so {used} were installed.")

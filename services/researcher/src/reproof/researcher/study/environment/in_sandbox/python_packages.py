@@ -8,7 +8,7 @@ import sys
 import tempfile
 from typing import Any
 
-from .compromise import HOME, name_of, note, satisfy, stop_at_outage
+from .compromise import HOME, name_of, note, note_other_versions, satisfy, stop_at_outage
 
 # The day from which the usual scientific packages had wheels for each version.
 _WHEELS_SINCE = {
@@ -70,10 +70,10 @@ def install_python(python: str, wanted: dict[str, Any], more: list[str]) -> None
 
     years_later: dict[str, int] = {}
 
-    def works(lines: list[str]) -> bool:
+    def error_of(lines: list[str]) -> str:
         by_pip = [python, "-m", "pip", "install", "--prefer-binary", "--no-compile", *lines]
         if major == 2:
-            return not _error_of(by_pip)
+            return _error_of([*by_pip, "-c", _file(pins)])
         error = ""
         for day, is_locked in tries:
             command = [_UV, "pip", "install", "--python", python, "--break-system-packages"]
@@ -83,14 +83,16 @@ def install_python(python: str, wanted: dict[str, Any], more: list[str]) -> None
                 error := _error_as_of(command, day, years_later) if day else _error_of(command)
             ):
                 used[0] = day, is_locked
-                return True
+                return ""
         # uv refuses some old wheels that an old pip accepts, such as those of pandas before 0.23.
-        return "invalid metadata" in error and not _error_of(
-            [*by_pip, "--only-binary", _WHEELS_ONLY]
-        )
+        if "invalid metadata" in error:
+            return _error_of([*by_pip, "--only-binary", _WHEELS_ONLY])
+        return error
 
     def add(lines: list[str]) -> None:
-        for line in satisfy(lines, works, accepted):
+        left_out = satisfy(lines, error_of, accepted)
+        note_other_versions([line for line in lines if line not in (*accepted, *left_out)])
+        for line in left_out:
             note(f"{line} could not be installed, and was left out.")
 
     accepted: list[str] = []
