@@ -64,7 +64,7 @@ def code_of(files):
 def planned(files, **flags):
     code, options = code_of(files), RunOptions(**flags)
     chosen = choose_steps(code, options, own_layout="code/reproduce.sh" in files)
-    return plan_study(code, chosen, options, None, is_set_up=False)
+    return plan_study(code, chosen, options, None, has_setup=False)
 
 
 def notebook(source, printed=None, **metadata):

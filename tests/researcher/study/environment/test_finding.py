@@ -111,6 +111,14 @@ def test_a_dockerfile_sets_the_variables_that_are_not_about_its_image():
     assert variables == {"PYTHONHASHSEED": "0", "TZ": "Europe/Oslo", "SEED": "7"}
 
 
+@pytest.mark.parametrize(
+    ("more", "compiles"),
+    [({}, False), ({"b.R": "brms::brm(y ~ x)"}, True), ({"src/fast.cpp": ""}, True)],
+)
+def test_only_a_study_that_may_compile_gets_compilers(more, compiles):
+    assert planned(R | more).needs.compiles == compiles
+
+
 def test_snakemake_gets_a_pulp_with_which_it_starts():
     assert planned({"Snakefile": "rule all:"}).needs.preferred == {"pulp": "2.7.0"}
 

@@ -73,9 +73,7 @@ def _plan(
     if task.model.name and chosen.is_a_guess:
         chosen, proposal = propose_plan(task, code, chosen)
         proposals.append(proposal)
-    # Someone who sets up a study in Reproof's own layout says by that what it needs.
-    is_set_up = bool(request.claimed and request.setup)
-    planned = plan_study(code, chosen, request, request.last_change, is_set_up=is_set_up)
+    planned = plan_study(code, chosen, request, request.last_change, has_setup=bool(request.setup))
     return planned, tuple(proposals)
 
 

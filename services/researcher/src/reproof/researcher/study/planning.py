@@ -109,9 +109,9 @@ def plan_study(
     flags: RunOptions,
     last_change: date | None,
     *,
-    is_set_up: bool,
+    has_setup: bool,
 ) -> PlannedStudy:
-    """With `is_set_up`, only the packages that the user names are installed."""
+    """Someone who sets up a study in Reproof's own layout says by that what it needs."""
     settings = _settings(code)
     rules = with_settings(flags, settings)
     steps = list(chosen.found.steps)
@@ -130,8 +130,9 @@ def plan_study(
     shipped = replace(shipped, declared_by_author=frozenset(hidden))
     needs = find_needs(code, steps, rules.date or last_change, sorted(shipped.claims))
     if chosen.workflow == OwnLayout.name:
-        needs = Needs() if is_set_up else replace(needs, own_installs=[])
+        needs = Needs() if has_setup else replace(needs, own_installs=[])
     needs.add_packages(rules.packages)
+    needs.compiles |= has_setup or bool(settings.setup or rules.packages)
     plan = StudyPlan(
         workflow=chosen.workflow,
         reason=chosen.found.reason,

@@ -47,6 +47,7 @@ def install_packages(
         "modules": needs.modules,
         "programs": needs.programs,
         "kernels": needs.kernels,
+        "compiles": needs.compiles,
     }
     request = shlex.quote(json.dumps(wanted, sort_keys=True))
     packages = Install(

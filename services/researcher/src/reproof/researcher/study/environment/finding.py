@@ -32,6 +32,10 @@ _READERS: dict[str, package_files.Reader] = {
     r"postBuild": package_files.read_post_build,
 }
 _OF_OTHER_WORK = re.compile(r"(^|/)(docs?|tests?|examples?|vendor|third.party|external)/")
+_COMPILES = re.compile(
+    r"sourceCpp|cppFunction|c(xx)?function\(|install-study script"
+    r"|\b(r?stan|cmdstan\w+|brms|rethinking|nimble|TMB|odin|pomp|pymc3?|theano|pytensor|[cC]ython)\b"
+)
 _MAX_DEPTH = 2
 _MAX_LISTED_PINS = 80
 _MAX_FIGURES, _MAX_FIGURE_BYTES = 20, 4 << 20
@@ -65,6 +69,7 @@ def find_needs(
         needs.own_installs = [c for c in needs.own_installs if not c.startswith("install-study r ")]
     if (r := needs.conda.get("r-base")) and _is_before_r_3_6(r, date):
         needs.variables["REPROOF_BEFORE_R_3_6"] = "1"
+    needs.compiles = _may_compile(files, scripts, needs)
     if needs.python == "2.7":
         needs.add_conda("python=2.7")
     if "snakemake" in needs.modules:
@@ -121,6 +126,13 @@ def _drop_unused_of_export(scripts: Sequence[Script], needs: Needs) -> None:
         if not name.startswith("r-") and name.removesuffix("-base") not in words:
             del needs.conda[name]
     needs.notes.append(f"Of {len(pins)} pinned conda packages, only those in use were installed.")
+
+
+def _may_compile(files: StudyFiles, scripts: Sequence[Script], needs: Needs) -> bool:
+    texts = (*(script.text for script in scripts), *needs.own_installs)
+    has_sources = bool(files.named(r".*\.(c|cc|cpp|f|f90|pyx|stan)"))
+    is_asked = any(re.search(r"compiler|^g(cc|xx|fortran)", name) for name in needs.conda)
+    return has_sources or is_asked or any(map(_COMPILES.search, texts))
 
 
 def _is_before_r_3_6(r_spec: str, date: datetime.date | None) -> bool:

@@ -50,6 +50,8 @@ class Needs:
     """The language of each Jupyter kernel that a notebook names."""
     own_installs: list[str] = field(default_factory=list)
     """Commands that install the study's own package. A failure is only noted."""
+    compiles: bool = False
+    """Whether the study or its set-up may compile code, and so needs conda's compilers."""
     variables: dict[str, str] = field(default_factory=dict)
     """The environment variables of every step."""
     links: tuple[PathLink, ...] = ()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import os
+import re
 import subprocess
 import sys
 from collections.abc import Sequence
@@ -17,9 +18,14 @@ _SCRATCH = "/var/tmp/rattler"
 _CHANNELS = ["conda-forge"]
 # Packages that are older than this were built for system libraries that are gone.
 _FIRST_DATE = "2019-09-01"
+# R depends on these only so that it can build packages, and they are half of its size.
+_COMPILERS = re.compile(
+    r"(gcc|gxx|gfortran|binutils|ld|sysroot|kernel-headers|lib\w+-devel)(_impl)?_linux-.*"
+    r"|libsanitizer"
+)
 
 
-def install_conda(specs: list[str], date: str | None) -> list[str]:
+def install_conda(specs: list[str], date: str | None, *, compiles: bool) -> list[str]:
     """Install into `PREFIX`, and return the specs that could not be had."""
     pip = [str(HOME / "tools/uv"), "pip", "install", "--quiet", "--python", sys.executable]
     unpinned = {name: value for name, value in os.environ.items() if name != "UV_CONSTRAINT"}
@@ -71,16 +77,21 @@ def install_conda(specs: list[str], date: str | None) -> list[str]:
     if date and solution["day"] != days[0]:
         used = f"those of {solution['day']:%Y-%m-%d}" if solution["day"] else "the latest"
         note(f"The conda packages of {date} do not fit together, so {used} were installed.")
-    print(f"Downloading {len(solution['records'])} conda packages", flush=True)
+    records = [
+        record
+        for record in solution["records"]
+        if compiles or not _COMPILERS.fullmatch(record.name.normalized)
+    ]
+    print(f"Downloading {len(records)} conda packages", flush=True)
     installing = rattler.install(
-        solution["records"],
+        records,
         PREFIX,
         cache_dir=f"{_SCRATCH}/packages",
         execute_link_scripts=True,
         show_progress=False,
     )
     asyncio.run(installing)
-    lines = sorted(f"{r.name.normalized}={r.version}\n" for r in solution["records"])
+    lines = sorted(f"{r.name.normalized}={r.version}\n" for r in records)
     (HOME / "conda.txt").write_text("".join(lines))
     return missing
 

@@ -52,7 +52,8 @@ def main(wanted: dict[str, Any]) -> None:
     specs += ["pip"] * any(name_of(spec) == "python" for spec in specs)
 
     from_pypi = []
-    for spec in install_conda(specs, wanted["date"] if wanted["conda"] else None) if specs else ():
+    date = wanted["date"] if wanted["conda"] else None
+    for spec in install_conda(specs, date, compiles=wanted["compiles"]) if specs else ():
         name = name_of(spec)
         if name in _ON_PYPI_AS or name.replace("-", "_") in wanted["modules"]:
             from_pypi.append(_ON_PYPI_AS.get(name, name) + re.sub("^=", "==", spec[len(name) :]))
