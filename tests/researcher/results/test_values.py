@@ -255,3 +255,31 @@ def test_no_output_of_a_cell_is_passed_over(compare, code, shipped, fresh, statu
 def test_the_columns_of_a_printed_table_are_paired_by_heading(compare, row, status):
     shipped = "| | a | b |\n|-|-|-|\n| x | 1.5 | 2.5 |\n"
     assert compare("t.md", shipped, f"| | b | a |\n|-|-|-|\n| x | {row} |\n").status == status
+
+
+def html_table(top, values):
+    spans = "".join(f"<th colspan=2>{name}</th>" for name in top.split())
+    cells = "".join(f"<td>{value}</td>" for value in values.split())
+    second = "<tr><th></th><th>f</th><th>m</th><th>f</th><th>m</th></tr>"
+    return f"<table><tr><th></th>{spans}</tr>{second}<tr><th>x</th>{cells}</tr></table>"
+
+
+@pytest.mark.parametrize(("values", "status"), [("3 4 1 2", "same"), ("4 3 1 2", "different")])
+def test_a_heading_may_have_several_rows(compare, values, status):
+    shipped = html_table("n share", "1 2 3 4")
+    assert compare("t.html", shipped, html_table("share n", values)).status == status
+
+
+@pytest.mark.parametrize(
+    ("fresh", "status"),
+    [
+        ("0 cat 7\n1 dog 7\n2 ant 3", "same"),
+        ("0 dog 7\n1 cat 7\n2 ant 3", "unclear"),
+        ("0 ant 3\n1 cat 7\n2 dog 7", "unclear"),
+        ("0 cat 7\n1 dog 3\n2 ant 7", "different"),
+        ("0 ant 4\n1 cat 7\n2 dog 7", "different"),
+    ],
+)
+def test_printed_lines_in_another_order_contradict_nothing(compare, fresh, status):
+    shipped = "<pre>0 cat 7\n1 dog 7\n2 ant 3</pre>"
+    assert compare("t.html", shipped, f"<pre>{fresh}</pre>").status == status

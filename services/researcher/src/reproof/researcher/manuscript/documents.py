@@ -17,7 +17,8 @@ _PAPER = re.compile(
 )
 _NOTES = re.compile(
     r"readme|licen[cs]e|copying|change(s|log)|news|history|contribut|code.of.conduct|authors|notes?\b"
-    r"|citation|install|usage|todo|codebook|security|agents\b|claude\b",
+    r"|citation|install|usage|todo|security|agents\b|claude\b"
+    r"|.*(code.?book|dictionary|questionnaire|consent|instructions|metadata|read.?me)",
     re.I,
 )
 _FIGURES = re.compile(r"fig(ure)?s?|plots?|images?|imgs?|graphics|results?|outputs?", re.I)

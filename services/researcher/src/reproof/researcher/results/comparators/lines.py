@@ -13,6 +13,7 @@ from reproof.researcher.results.comparators.cells import (
     pair_values,
     without_incidentals,
 )
+from reproof.researcher.results.comparators.printed_tables import in_shipped_column_order
 from reproof.researcher.results.comparators.protocol import Pairing
 from reproof.researcher.results.comparison import MISSING, ValueDifference
 from reproof.shared.text import printable
@@ -48,7 +49,6 @@ _LAYOUT = re.compile(r"[\s|]+|[-=_:]{3,}|(?<=#)\.")
 _AS_TYPED = str.maketrans(
     {"\u2018": "'", "\u2019": "'", "\u201c": '"', "\u201d": '"', "\u2013": "--", "\u2014": "---"}
 )
-_TABLE = re.compile(r"(?m)^[^|\n]*\|.*(?:\n[^|\n]*\|.*)+")
 _UNIT = re.compile(r" ?([mun]?s|secs?|seconds|mins?|minutes)\b")
 
 
@@ -92,12 +92,17 @@ def text_values(text: str, prefix: str = "") -> dict[str, Any]:
 def pair_lines(
     pairing: Pairing, shipped: str, fresh: str, prefix: str = "", wording: Wording = "result"
 ) -> None:
-    fresh = _in_shipped_column_order(shipped, fresh)
+    fresh = in_shipped_column_order(shipped, fresh)
     (old, old_clock), (new, new_clock) = _lines(shipped, prefix), _lines(fresh, prefix)
     pairing.clock_readings += (
         ValueDifference(claimed.place, claimed.text, produced.text)
         for claimed, produced in zip(old_clock, new_clock, strict=False)
     )
+    if wording == "unclear" and _is_rearranged(old, new):
+        moved = ((a, b) for a, b in zip(old, new, strict=False) if a.text != b.text)
+        pairing.unclear += (ValueDifference(a.place, a.text, b.text) for a, b in moved)
+        pairing.compared += len(old)
+        return
     for old_block, new_block in _blocks(old, new):
         if "".join(line.words for line in old_block) == "".join(line.words for line in new_block):
             _pair_numbers(pairing, old_block, new_block)  # the same words, however they are wrapped
@@ -105,29 +110,15 @@ def pair_lines(
             _pair_reworded(pairing, old_block, new_block, wording)
 
 
-def _in_shipped_column_order(shipped: str, fresh: str) -> str:
-    """Pair the columns of printed tables by heading, as old versions of Python shuffle them."""
-
-    def cells(row: str) -> list[str]:
-        return [cell.strip() for cell in row.split("|")]
-
-    headings = [cells(table.partition("\n")[0]) for table in _TABLE.findall(shipped)]
-    orders = {tuple(sorted(heading)): heading for heading in headings}
-
-    def reordered(table: re.Match[str]) -> str:
-        rows = [row.split("|") for row in table[0].split("\n")]
-        heading = cells(table[0].partition("\n")[0])
-        wanted, named = orders.get(tuple(sorted(heading))), [name for name in heading if name]
-        if not wanted or heading in headings or len(set(named)) < len(named):
-            return table[0]
-        order = [heading.index(name) if name else n for n, name in enumerate(wanted)]
-        if sorted(order) != list(range(len(order))):
-            return table[0]
-        return "\n".join(
-            "|".join([row[n] for n in order] if len(row) == len(order) else row) for row in rows
-        )
-
-    return _TABLE.sub(reordered, fresh) if headings else fresh
+def _is_rearranged(old: Sequence[_Line], new: Sequence[_Line]) -> bool:
+    """Whether the same numbers are there, but they or their labels stand in another order."""
+    claimed, produced = ([value for line in side for value in line.values] for side in (old, new))
+    old_words, new_words = ([line.words for line in side] for side in (old, new))
+    if claimed == produced:
+        return old_words != new_words and sorted(old_words) == sorted(new_words)
+    if old_words == new_words:
+        return sorted(line.text for line in old) == sorted(line.text for line in new)
+    return sorted(claimed) == sorted(produced)
 
 
 def _lines(text: str, prefix: str) -> tuple[list[_Line], list[_Line]]:

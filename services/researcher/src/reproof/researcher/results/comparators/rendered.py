@@ -123,7 +123,10 @@ def _read_html(path: str, html: str) -> Rendering:
         if not any(parent.name == "pre" for parent in wrapped.parents):
             wrapped.replace_with(type(wrapped)(wrapped.replace("\n", " ")))
     for cell in _tags(page, "td", "th"):
-        cell.string = f" {' '.join(cell.get_text(' ').split())} |"
+        span = re.fullmatch(r"\d\d?", cell.get("colspan", ""))
+        cell.string = f" {' '.join(cell.get_text(' ').split())} |" * max(
+            1, int(span[0]) if span else 1
+        )
     for block in _tags(page, *_BLOCKS):
         block.insert(0, "\n")
         if block.name != "tr":
