@@ -92,6 +92,8 @@ def test_what_can_run_still_runs_and_the_rest_has_its_cause(warm_reproof, tmp_pa
         "2_private.sh": "cat data/private.csv > results/private.txt",
         "3_sum.sh": HONEST["run_all.sh"],
         "4_double.sh": "awk '{ print 2 * $1 }' results/cluster.txt > results/double.txt",
+        "4_more.sh": "awk '{ print $1 + 1 }' results/double.txt > results/more.txt",
+        "results/more.txt": "5.5\n",
         "5_large.sh": "grep x data/large.csv --word-regexp",
         "data/large.csv": LFS_POINTER,
         "results/private.txt": "1.5\n",
@@ -107,7 +109,7 @@ def test_what_can_run_still_runs_and_the_rest_has_its_cause(warm_reproof, tmp_pa
         ("5_large.sh", "missing_data"),
     ]
     assert statuses(report) == {
-        **dict.fromkeys(("results/sum.txt", "results/double.txt"), "same"),
+        **dict.fromkeys(("results/sum.txt", "results/double.txt", "results/more.txt"), "same"),
         **dict.fromkeys(("results/private.txt", "results/cluster.txt"), "not_regenerated"),
     }
 
@@ -180,6 +182,11 @@ NOT_REPRODUCED = {
         },
         "partial",
         "afresh results/runs/1.txt",
+    ),
+    "a pipeline that can make nothing": (
+        {"run_all.sh": None, "Makefile": "results/sum.txt: lost.py\n\tpython lost.py\n"},
+        "failed",
+        "needs a file",
     ),
     "a pipeline with a step that cannot run": (
         {

@@ -1,12 +1,15 @@
 """Tables, text, notebooks and arrays, beyond what the contract asks of each."""
 
+import gzip
 import json
+import lzma
 from datetime import UTC, datetime
 
 import numpy
 import pytest
 
-from reproof.researcher.results.result_files import holds_results
+from reproof.researcher.results.comparison import Tolerance
+from reproof.researcher.results.result_files import has_changed, holds_results, quotable_values
 from tests.researcher.support.result_samples import notebook, png_text, printed, saved, shown
 
 TABLE = "\\begin{tabular}{lrr}\n%s\nModel & AUC & Loss \\\\\n%s\nA & 0.91 & %s \\\\\n\\end{tabular}"
@@ -283,3 +286,17 @@ def test_a_heading_may_have_several_rows(compare, values, status):
 def test_printed_lines_in_another_order_contradict_nothing(compare, fresh, status):
     shipped = "<pre>0 cat 7\n1 dog 7\n2 ant 3</pre>"
     assert compare("t.html", shipped, f"<pre>{fresh}</pre>").status == status
+
+
+def test_the_digits_of_a_name_are_not_values():
+    assert list(quotable_values("a.txt", b"mean_16 R2\nF1 0.5").values()) == ["mean_16 R2", 0.5]
+
+
+def test_a_saved_r_object_is_compared_by_its_content(compare):
+    old, new = b"X\n\0\0\0\2\0\3\4\1\0\2\3\0", b"X\n\0\0\0\3\0\4\3\1\0\3\5\0\0\0\0\5UTF-8"
+    one, two = (b"\0\0\0\x0d\0\0\0\1\0\0\0" + bytes([n]) for n in (1, 2))
+    shipped, changed = gzip.compress(old + one), gzip.compress(old + two)
+
+    assert compare("fit.rds", shipped, lzma.compress(new + one)).status == "same"
+    assert compare("fit.rds", shipped, changed).status == "not_compared"
+    assert has_changed("fit.rds", shipped, changed, Tolerance(0, 0))

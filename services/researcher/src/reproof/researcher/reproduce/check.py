@@ -112,7 +112,7 @@ def judge_study(
         causes=() if judgement else causes,
         widened=[p for p in compared.with_status(ResultStatus.SAME) if study.is_widened(p)],
     )
-    judgement = judgement or judge_results(rows, bool(first.execution.failures))
+    judgement = judgement or judge_results(rows, has_failed_steps=bool(first.causes))
 
     so_far = conclude(judgement, findings, data_analysis=False).verdict
     without_data, changed = _controls(study, compared, judgement, so_far, matched, decisive, phase)

@@ -13,6 +13,7 @@ from reproof.researcher.results.comparison import (
     Tolerance,
     ValueDifference,
     allowed_difference,
+    is_finite,
     matches,
     names_a_clock,
     names_a_duration,
@@ -27,6 +28,7 @@ from reproof.researcher.results.outcome import (
     Spread,
 )
 from reproof.researcher.results.pictures import has_same_pixels
+from reproof.researcher.results.stamps import without_stamps
 from reproof.researcher.results.variation import Series, spread, steady
 from reproof.shared.errors import InputError
 from reproof.shared.text import printable
@@ -35,7 +37,6 @@ MAX_RESULT_BYTES = 32 << 20
 MAX_SHOWN = 20
 _MAX_QUOTABLE_BYTES = 256 << 10
 _HOLDS_PICTURES = ("notebook", "document")
-_PDF_STAMP = re.compile(rb"/(?:CreationDate|ModDate) ?\(D:[^)]{0,30}\)|/ID ?\[[<>\w ]{0,80}\]")
 _MESSAGE = re.compile(r"line \d+.*… \w+\)$")
 """The place of a number that a line of text gives with a unit of time."""
 
@@ -66,9 +67,9 @@ def compare_result(
     try:
         if max(map(len, (shipped, *runs))) > MAX_RESULT_BYTES:
             raise InputError(f"{path} is larger than the limit of {MAX_RESULT_BYTES >> 20} MiB")
-        distinct = {_without_stamps(fresh): fresh for fresh in runs}
+        distinct = {without_stamps(fresh): fresh for fresh in runs}
         paired = {key: comparator.pair(path, shipped, fresh) for key, fresh in distinct.items()}
-        pairings = [paired[_without_stamps(fresh)] for fresh in runs]
+        pairings = [paired[without_stamps(fresh)] for fresh in runs]
         figures = judge.judge([pairing.figures for pairing in pairings])
     except InputError as error:
         return _with(
@@ -78,8 +79,8 @@ def compare_result(
 
 
 def is_identical(one: bytes, other: bytes) -> bool:
-    """Whether two files have the same bytes, apart from a PDF's dates and identifier."""
-    return _without_stamps(one) == _without_stamps(other)
+    """Whether two files have the same bytes, apart from when and how they were saved."""
+    return without_stamps(one) == without_stamps(other)
 
 
 def has_changed(path: str, before: bytes, after: bytes, tolerance: Tolerance) -> bool:
@@ -91,10 +92,12 @@ def has_changed(path: str, before: bytes, after: bytes, tolerance: Tolerance) ->
         if not all(has_same_pixels(old, new) for _, old, new in pairing.figures):
             return True
     except InputError:
-        return False
-    row = ResultFile(path=path, status=ResultStatus.SAME)
-    status = _judged(row, [pairing], FigureFindings(), tolerance).status
-    return status in (ResultStatus.DIFFERENT, ResultStatus.UNCLEAR)
+        return _is_opaque(path, before)
+    return bool(pairing.unclear and not pairing.not_run) or any(
+        not matches(found.claimed, found.produced, tolerance)
+        and not (is_finite(found.claimed) and names_a_clock(found.place))
+        for found in pairing.unequal
+    )
 
 
 def holds_results(path: str, content: bytes) -> bool:
@@ -117,8 +120,13 @@ def quotable_values(path: str, content: bytes) -> Metrics:
     return {}
 
 
-def _without_stamps(content: bytes) -> bytes:
-    return _PDF_STAMP.sub(b"", content) if content.startswith(b"%PDF-") else content
+def _is_opaque(path: str, content: bytes) -> bool:
+    """Whether the file can be compared only by its bytes, as a pickle or an `.rds` can."""
+    try:
+        comparator_for(path).values(path, content)
+    except InputError:
+        return True
+    return False
 
 
 def _judged(

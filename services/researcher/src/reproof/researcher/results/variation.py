@@ -4,6 +4,7 @@ import math
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from reproof.researcher.results.comparison import Tolerance, is_finite, last_digit, matches
@@ -29,7 +30,7 @@ class Series:
             return max(self.numbers[1:]) - min(self.numbers[1:]) > allowed
         return not all(matches(first, other, tolerance) for other in others)
 
-    @property
+    @cached_property
     def numbers(self) -> list[float]:
         """The claim and then the runs' values, or nothing unless all are finite numbers."""
         values = [self.claimed, *self.produced]

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import Any
 
 from reproof.researcher.results.comparators.protocol import Pairing
@@ -47,6 +48,7 @@ def number(text: str) -> float:
     return int(text) if text.lstrip("+-").isdecimal() else WrittenFloat(text)
 
 
+@lru_cache(maxsize=1 << 14)
 def cell_value(cell: str, *, decimal_comma: bool = False) -> Any:
     """Return the cell's number, whose digits may stand in groups, or else its text."""
     if NUMBER.fullmatch(cell):

@@ -49,6 +49,7 @@ _LAYOUT = re.compile(r"[\s|]+|[-=_:]{3,}|(?<=#)\.")
 _AS_TYPED = str.maketrans(
     {"\u2018": "'", "\u2019": "'", "\u201c": '"', "\u201d": '"', "\u2013": "--", "\u2014": "---"}
 )
+_IN_A_NAME = re.compile(r"(?<=[A-Za-z_])")
 _UNIT = re.compile(r" ?([mun]?s|secs?|seconds|mins?|minutes)\b")
 
 
@@ -80,12 +81,15 @@ class _Line:
 
 
 def text_values(text: str, prefix: str = "") -> dict[str, Any]:
-    """Return each number by its place, and each line that has none."""
+    """Return each number by its place, and each line that has none. `mean_16` is not a number."""
     found: dict[str, Any] = {}
     for line in _lines(text, prefix)[0]:
-        found.update(zip(line.places(), map(_value, line.values), strict=True))
-        if not line.values:
-            found[line.place] = line.text
+        numbers = {
+            place: _value(value[0])
+            for place, value in zip(line.places(), _VALUE.finditer(line.text), strict=True)
+            if not (value[0].isdecimal() and _IN_A_NAME.match(line.text, value.start()))
+        }
+        found |= numbers or {line.place: line.text}
     return found
 
 

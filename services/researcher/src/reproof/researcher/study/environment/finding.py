@@ -123,7 +123,7 @@ def _drop_unused_of_export(scripts: Sequence[Script], needs: Needs) -> None:
     words = {word.lower() for script in scripts for word in script.names}
     words |= {"python", "numpy", "pytorch", "pytables", *map(package_name, needs.modules.values())}
     for name in pins:
-        if not name.startswith("r-") and name.removesuffix("-base") not in words:
+        if not name.startswith("r-") and name.replace("matplotlib-base", "matplotlib") not in words:
             del needs.conda[name]
     needs.notes.append(f"Of {len(pins)} pinned conda packages, only those in use were installed.")
 

@@ -45,7 +45,7 @@ def run_afresh(study: Study[RequestT], phase: str) -> FreshRun:
     """Return the last of the tries that wrote the most results afresh."""
     shipped = study.shipped
     withheld = shipped.claims | shipped.possible | shipped.caches
-    needed, unforced = set(shipped.inputs), False
+    needed, suspected, unforced = set(shipped.inputs), set[str](), False
     tries: list[FreshRun] = []
     while len(tries) < MAX_TRIES and all(
         (t.withheld, t.unforced) != (withheld, unforced) for t in tries
@@ -60,9 +60,11 @@ def run_afresh(study: Study[RequestT], phase: str) -> FreshRun:
         if any(cause.kind is CauseKind.LIMIT for cause in run.causes) and not run.stale:
             break
         missed, likely = _missed(study, run)
-        needed |= missed
-        rewritten = (path for path in run.stale if path in run.execution.written)
-        withheld = (withheld - missed - likely) | ({*rewritten, *run.copied} - needed)
+        # A file may be missed only because an earlier step failed, so it gets one more chance.
+        needed |= missed & suspected
+        rewritten = {*(path for path in run.stale if path in run.execution.written), *run.copied}
+        suspected |= rewritten
+        withheld = (withheld - missed - likely) | (rewritten - needed)
         if not missed and any(cause.kind in _OUTSIDE_THE_CODE for cause in run.causes):
             unforced = unforced or any(step.unforced for step, _ in run.execution.failures)
     return max(reversed(tries), key=lambda run: (len(run.fresh), -len(run.execution.failures)))
