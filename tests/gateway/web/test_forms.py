@@ -1,7 +1,9 @@
 """What each form makes of what it is given. No job runs here."""
 
 import codecs
+import gzip
 import json
+import lzma
 import re
 import tarfile
 import tempfile
@@ -25,6 +27,8 @@ A_RUN = ("trajectories", "run.traj.json", RUN)
 WORKSPACE = ("workspace", "a.txt", b"")
 BASE, HEAD = ("base", "a.py", b"1"), ("head", "a.py", b"2")
 PNG = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"
+SEVEN_ZIP = b"7z\xbc\xaf'\x1c\0\4"
+A_TEST = ("tests", "test_a.py", b"def test_a(): pass")
 BRIEF = {"brief": "Why?", "budget_usd": "1"}
 STUDIED = BRIEF | {"model": MODEL}
 # These say how a command prints or exits. `--dry-run` is a button, and `--corpus` an archive.
@@ -73,7 +77,7 @@ def test_a_form_has_a_field_for_each_flag_of_its_command(kind):
     ("base", "head", "test", "kept"),
     [
         (["shop/__init__.py"], ["shop/__init__.py"], "", "shop/__init__.py"),
-        (["src/cart.js"], ["src/cart.js"], "", "src/cart.js"),
+        (["src/cart.py"], ["src/cart.py"], "", "src/cart.py"),
         (["shop/cart.py"], ["shop/cart.py"], "from shop import cart", "shop/cart.py"),
         (["shop/cart.py"], ["shop/cart.py", "README"], "", "shop/cart.py"),
         (["shop/cart.py"], ["shop/cart.py"], "import cart", "cart.py"),
@@ -92,6 +96,38 @@ def test_an_archives_only_folder_stays_if_code_needs_its_name(
     )
 
     assert kept in {*names(request.base.tree)} & {*names(request.head.tree)}
+
+
+@pytest.mark.parametrize(
+    ("name", "pack"),
+    [
+        ("v1.zip", tarred),
+        ("v1.tar.gz", zipped),
+        ("v1.tar(1).gz", tarred),
+        ("v1", zipped),
+        ("v1.TXZ", lambda files: lzma.compress(gzip.decompress(tarred(files)))),
+        ("v1.tar", lambda files: gzip.decompress(tarred(files))),
+    ],
+)
+def test_an_archive_is_unpacked_by_its_content(submit, names, name, pack):
+    request = submit("probe", ("base", name, pack({"a.py": "1"})), HEAD)
+
+    assert (request.base.name, names(request.base.tree)) == ("v1", ["a.py"])
+
+
+def test_a_spreadsheet_stays_whole_although_it_is_a_zip(submit, names):
+    sheet = ("workspace", "costs.xlsx", zipped({"xl/workbook.xml": ""}))
+
+    request = submit("replay", A_RUN, ("trajectories", "other.json", RUN), sheet)
+
+    assert names(request.workspace) == ["costs.xlsx"]
+    assert request.title == "other and 1 more"
+
+
+def test_a_given_test_may_try_a_project_of_shell_scripts(submit, names):
+    request = submit("probe", ("base", "a.sh", b"true"), ("head", "a.sh", b"false"), A_TEST)
+
+    assert names(request.head.tree) == ["a.sh"]
 
 
 def test_a_map_and_checks_bring_their_own_files(submit, names):
@@ -219,6 +255,16 @@ def test_a_brief_may_be_a_file_and_data_may_be_loose_files(submit, idle_service)
         ("reproduce", [("study", "a.rar", b"Rar!")], {}, "study: a.rar cannot be unpacked"),
         ("reproduce", [A_STUDY, ("study", "b.py", b"")], {}, "study: fit.zip is an archive"),
         ("reproduce", [("study", "..", b"")], {}, "study: '..' is not a valid file name"),
+        ("reproduce", [("study", "a.zip", SEVEN_ZIP)], {}, "unpacked, because it is a .7z file"),
+        ("reproduce", [("study", "a.zip", A_STUDY[2][:-9])], {}, "study: a.zip cannot be unpacked"),
+        ("reproduce", [A_STUDY], {"image": "Python 3"}, "image: This is not an image's name"),
+        ("replay", [A_RUN, ("workspace", "w", SEVEN_ZIP)], {}, "workspace: w cannot be unpacked"),
+        ("replay", [A_RUN, ("workspace", "w.zip", zipped({"w.tgz": ""}))], {}, "another archive"),
+        ("replay", [A_RUN], {"at": "4-5"}, "at: 4-5 is not a step's number; write them as 5, 9."),
+        ("probe", [("base", "a.whl", PNG), ("head", "a.whl", b"\0"), A_TEST], {}, "head: It holds"),
+        ("probe", [BASE, HEAD, ("tests", "a_test.go", b"package a")], {}, "language, Python."),
+        ("probe", [BASE, HEAD, ("tests", "a.py", b"x = 1")], {}, "tests: a.py defines no test"),
+        ("probe", [BASE, HEAD], {"base_ref": "main"}, "base_ref: A branch needs a git bundle"),
         ("probe", [BASE], {}, "head: Give both the base and the head"),
         ("probe", [("base", "a.7z", b"7z"), ("head", "b.7z", b"7z")], {}, ".\nhead: b.7z cannot"),
         ("probe", [("base", "a.png", PNG), ("head", "a.png", b"")], {}, "head: It holds no Python"),
@@ -229,7 +275,7 @@ def test_a_brief_may_be_a_file_and_data_may_be_loose_files(submit, idle_service)
         ("probe", [BASE, HEAD, ("tests", "test_a.py", b"")], {}, "tests: test_a.py is empty"),
         ("probe", [BASE, HEAD], {"search": "false"}, "search: There is nothing to try"),
         ("probe", [BASE, HEAD], {"review": "true"}, "model: A review needs a model"),
-        ("probe", [BASE, HEAD], {"model": "openai:mine"}, "model: The price of openai:mine"),
+        ("probe", [BASE, HEAD], {"model": "openai:mine"}, "model: This gateway has no price for"),
         ("probe", [BASE, HEAD, ("findings", "f.json", b"[]")], {}, "model: Writing tests"),
         ("probe", [BASE, HEAD, ("findings", "f.json", b"1")], {"model": MODEL}, "findings: f.json"),
         ("probe", [BASE, HEAD, ("base", ".reproof.toml", b"[")], {}, "base: The base's .reproof"),
@@ -238,14 +284,14 @@ def test_a_brief_may_be_a_file_and_data_may_be_loose_files(submit, idle_service)
         ("replay", [("trajectories", f"{n}.txt", b"") for n in "ab"], {}, "The upload holds no"),
         ("replay", [A_RUN], {"at": "9"}, "at: Step 9 is out of range: run.traj.json has"),
         ("replay", [A_RUN], {"fix": "loop"}, "model: Asking for fixes needs a model"),
-        ("replay", [A_RUN], {"case_filter": "z"}, "case_filter: “Only ids that contain” z is"),
+        ("replay", [A_RUN], {"case_filter": "z"}, "case_filter: z is"),
         ("replay", [A_RUN], {"case_limit": "0"}, "case_limit: Enter a whole number"),
         ("replay", [A_RUN, ("labels", "l.json", b"{")], {}, "labels: l.json is not valid JSON"),
         (
             "replay",
             [A_RUN, ("tasks", "t.zip", zipped({"a": ""}))],
             {},
-            "tasks: “Tasks” t.zip holds",
+            "tasks: t.zip holds",
         ),
         ("replay", [A_RUN, WORKSPACE], {"continuations": "2", "model": MODEL}, "continuations: “"),
         ("replay", [A_RUN, A_RUN], {}, "trajectories: Two files are named run.traj.json"),
@@ -268,7 +314,7 @@ def test_a_brief_may_be_a_file_and_data_may_be_loose_files(submit, idle_service)
         ),
         ("research", [], {"budget_usd": "1"}, "brief: Give the brief either as text or as a file"),
         ("research", [], BRIEF, "model: A study needs a model; name one with “Model”."),
-        ("research", [], STUDIED | {"reviewer_model": "x"}, "reviewer_model: The price of x"),
+        ("research", [], STUDIED | {"reviewer_model": "x"}, "reviewer_model: This gateway has no"),
         ("research", [], STUDIED | {"mode": "data_analysis"}, "data: A data analysis needs data"),
         ("research", [], STUDIED | {"allowed_domains": "a.invalid"}, "allowed_domains: The domain"),
         ("research", [("bibliography", "a.bib", PNG)], STUDIED, "bibliography: a.bib is a .png"),
@@ -286,7 +332,7 @@ def test_a_fault_is_named_on_the_form_which_keeps_what_was_typed(
     assert ">make\nmake</textarea>" in response.text
     assert "reproof-form-" not in response.text
     assert re.match(r"\w+: ", problem(response)), "it stands at a field"
-    assert not re.search(r"--[a-z]|`reproof", problem(response))
+    assert not re.search(r"--[a-z]|`reproof|REPROOF_\w+=", problem(response))
     assert idle_service.jobs(1) == before
 
 

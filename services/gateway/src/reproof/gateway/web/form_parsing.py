@@ -1,5 +1,6 @@
 """Converts a posted form, with its uploads, into a job's request."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -85,6 +86,9 @@ def read_request(
     request_type: type[Request], form: Form, answers: Answers, uploads: Uploads, service: JobService
 ) -> Request:
     _require_allowed(answers.given("image").values(), "image", service.settings)
+    image = answers.texts.get("image", "")
+    if image not in service.settings.allowed_images and not re.fullmatch(r"[\w.:/@-]*", image):
+        raise InputError("this is not an image's name, such as python:3.12", field="image")
     with about("env"):
         values = _common(answers, service)
         uploader = MaskingUploader(service.blobs, Mask(load_env(values["env"], service.blobs)))

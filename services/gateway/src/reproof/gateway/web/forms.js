@@ -23,11 +23,15 @@ async function renewFormToken() {
 // Resolves to true once the reader has signed in, or to false if they close the dialog.
 function signInAgain() {
   const signIn = dialog.querySelector("form");
+  const button = signIn.querySelector(".primary");
   signIn.onsubmit = async (event) => {
     if (event.submitter?.formMethod === "dialog") return;
     event.preventDefault();
     const body = new URLSearchParams(new FormData(signIn));
+    // A second click would end the session that the first one began.
+    button.disabled = true;
     const isIn = await load(signIn.action, body).then(renewFormToken).catch(() => false);
+    button.disabled = false;
     signIn.querySelector(".error").hidden = isIn;
     if (isIn) dialog.close("signed in");
   };

@@ -19,6 +19,13 @@ _VALIDATOR_PHRASES = {
     r" after validation": "",
     r"^must": "It must",
 }
+_COMMAND_PHRASES = {
+    r"; `reproof [^`]*`[^;]*": "",
+    r"^the price of (.*) is not known; .*": r"this gateway has no price for \1, so it cannot keep"
+    " to a budget. Check the name, or ask whoever runs the gateway to add its price",
+    r"(?<=is not a step's number), incorrect-step-K .*": "; write them as 5, 9",
+    r": Extra inputs are not permitted": " is not a known key",
+}
 
 
 class RefusedFormError(InputError):
@@ -33,7 +40,7 @@ def refusal(fields: Mapping[str, Field], errors: Sequence[ReproofError]) -> Refu
     problems: dict[str, str] = {}
     for error in errors:
         for name, message in _placed(fields, error):
-            problems.setdefault(name, _sentence(_reworded(fields, message)))
+            problems.setdefault(name, as_sentence(_reworded(fields, name, message)))
     first = errors[0]
     status = first.status if isinstance(first, RefusedFormError) else status_of(first)
     return RefusedFormError(problems, status)
@@ -66,14 +73,21 @@ def _invalid_values(fields: Mapping[str, Field], message: str) -> Iterator[tuple
             yield name, f"{place}: {problem}" if place else problem
 
 
-def _reworded(fields: Mapping[str, Field], message: str) -> str:
+def _reworded(fields: Mapping[str, Field], name: str, message: str) -> str:
+    """Name fields in place of flags. "--at five is not…" needs no name at its own field."""
+    if name in fields and (flag := fields[name].command_flag):
+        message = re.sub(rf"^{flag} (?=\S+ (is|holds|must) )", "", message)
     labels = {field.command_flag: f"“{field.label}”" for field in fields.values()}
-    message = re.sub(r"; `reproof [^`]*`[^;]*", "", message)
     return _FLAG.sub(lambda found: labels.get(found[1], found[0]), message)
 
 
-def _sentence(message: str) -> str:
-    """Start with a capital, unless the first word may be a name, whose letter case matters."""
+def as_sentence(message: str) -> str:
+    """Drop advice that is for the command line, and start with a capital.
+
+    A first word that may be a name keeps its letter case.
+    """
+    for phrase, plain in _COMMAND_PHRASES.items():
+        message = re.sub(phrase, plain, message)
     if re.match(r"(an?|the|it|no|two|give|write|step|there|only|cannot|job|this) ", message):
         message = message[0].upper() + message[1:]
     return message if message.endswith((".", "?")) else f"{message}."

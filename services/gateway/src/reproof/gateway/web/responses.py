@@ -14,12 +14,12 @@ from starlette.requests import ClientDisconnect
 
 from reproof.gateway.errors import status_of
 from reproof.gateway.web.assets import address_of
+from reproof.gateway.web.problems import as_sentence
 from reproof.shared.access.callers import Right
 from reproof.shared.errors import ReproofError
 from reproof.shared.jobs.job_type import Lane
 from reproof.shared.pages.forms import Form
 from reproof.shared.pages.templates import render
-from reproof.shared.values import explain
 
 _POLICY = (
     *("default-src 'none'", "base-uri 'none'", "frame-ancestors 'none'"),
@@ -31,6 +31,13 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "same-origin",
     "Cache-Control": "no-store",
+}
+_HEADINGS = {
+    403: "Not allowed",
+    404: "Not found",
+    405: "Not found",
+    409: "Not possible now",
+    422: "This cannot be used",
 }
 
 
@@ -54,7 +61,8 @@ def forms_of(request: Request) -> dict[str, Form]:
 
 
 def error_page(request: Request, status: int, detail: str) -> Response:
-    return page(request, "error", status, heading=HTTPStatus(status).phrase, detail=detail)
+    heading = _HEADINGS.get(status) or HTTPStatus(status).phrase
+    return page(request, "error", status, heading=heading, detail=as_sentence(detail))
 
 
 def see_other(address: str) -> Response:
@@ -85,7 +93,8 @@ class _PageRoute(APIRoute):
             except HTTPException as error:
                 return error_page(request, error.status_code, error.detail)
             except RequestValidationError as error:
-                return error_page(request, 422, explain(error.errors()))
+                name = error.errors()[0]["loc"][1]
+                return error_page(request, 422, f"The address has a wrong value for “{name}”.")
             except ClientDisconnect:
                 return error_page(request, 400, "The upload was cut short.")
             except (ReproofError, OSError) as error:

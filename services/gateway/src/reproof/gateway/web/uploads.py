@@ -6,14 +6,20 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
+import filetype
 from starlette.datastructures import UploadFile
 
 from reproof.shared import unpacking
 from reproof.shared.errors import InputError
 from reproof.shared.pages.forms import Control, Field
 
-_OTHER_ARCHIVES = (".7z", ".rar", ".tar.zst", ".tzst", ".tbz2", ".txz", ".dmg", ".iso", ".cab")
+# A browser saves a second download of a.tar.gz as "a.tar(1).gz".
+_ARCHIVE = re.compile(r"\.(zip|t[gx]z|tbz2?|tar(( ?\(\d+\))?\.(gz|bz2|xz))?)$", re.IGNORECASE)
+_OTHER_ARCHIVES = (".7z", ".rar", ".tar.zst", ".tzst", ".dmg", ".iso", ".cab")
 _COMPRESSED = (".gz", ".bz2", ".xz", ".zst", ".lz4")
+_FORMATS = {"zip": ".zip", "tar": ".tar", "gz": ".tar", "bz2": ".tar", "xz": ".tar"}
+"""How to unpack each type of content."""
+_REMEDY = "send a .zip or a .tar.gz instead"
 
 
 class Uploads:
@@ -32,10 +38,11 @@ class Uploads:
             raise InputError("it takes one file")
         if field.control in (Control.FILE, Control.FILES):
             self.paths[field.name] = [*map(_copy, files, (folder / name for name in names))]
-        elif len(files) == 1 and (suffix := _ending(names[0], unpacking.SUFFIXES)):
-            target = folder / (names[0][: -len(suffix)].strip(".") or field.name)
+        elif len(files) == 1 and _is_archive(files[0], names[0]):
+            target = folder / (_ARCHIVE.sub("", names[0]).strip(".") or field.name)
             self._given_names[str(target)] = names[0]
-            root = unpacking.unpack(files[0].file, names[0], target)
+            root = _unpack(files[0], names[0], target)
+            _refuse_nested(field, names[0], root)
             self.paths[field.name] = [root]
             self.unwrapped |= {field.name: root.name} if root != target else {}
         else:
@@ -61,20 +68,49 @@ class Uploads:
         return text
 
 
+def _content_type(file: UploadFile) -> str | None:
+    start = file.file.read(512)
+    file.file.seek(0)
+    found = filetype.archive_match(start)
+    return found.extension if found else None
+
+
+def _is_archive(file: UploadFile, name: str) -> bool:
+    """A file of another named type stays whole, since a spreadsheet is a zip inside too."""
+    if "." in name:
+        return bool(_ARCHIVE.search(name))
+    return _content_type(file) in (*_FORMATS, "7z", "rar")
+
+
+def _unpack(file: UploadFile, name: str, target: Path) -> Path:
+    """Choose the format by the content, because an archive's name is often wrong."""
+    content_type = _content_type(file)
+    if content_type not in _FORMATS:
+        actual = f"a .{content_type} file" if content_type else "not an archive"
+        raise InputError(f"{name} cannot be unpacked, because it is {actual}; {_REMEDY}")
+    typed_name = name + _FORMATS[content_type]
+    try:
+        return unpacking.unpack(file.file, typed_name, target)
+    except InputError as error:
+        raise InputError(str(error).replace(typed_name, name, 1)) from None
+
+
+def _refuse_nested(field: Field, name: str, root: Path) -> None:
+    inner, *others = [*root.iterdir()] or [root]
+    is_packed = _ARCHIVE.search(inner.name) or inner.name.lower().endswith(_OTHER_ARCHIVES)
+    if is_packed and inner.is_file() and not others and field.control is not Control.DATA:
+        raise InputError(f"{name} holds only another archive, {inner.name}; send that one")
+
+
 def _refuse_archives(field: Field, names: Sequence[str]) -> None:
     """Refuse an archive that would stay packed, so that the job would see none of its files."""
     is_data = field.control is Control.DATA
+    refused = _OTHER_ARCHIVES if is_data or names[1:] else _OTHER_ARCHIVES + _COMPRESSED
     for name in names:
-        if not is_data and _ending(name, unpacking.SUFFIXES):
+        if not is_data and _ARCHIVE.search(name):
             raise InputError(f"{name} is an archive, so it must be the only file here")
-        if _ending(
-            name, _OTHER_ARCHIVES if is_data or names[1:] else _OTHER_ARCHIVES + _COMPRESSED
-        ):
-            raise InputError(f"{name} cannot be unpacked; send a .zip or a .tar.gz instead")
-
-
-def _ending(name: str, suffixes: Sequence[str]) -> str | None:
-    return next((suffix for suffix in suffixes if name.lower().endswith(suffix)), None)
+        if name.lower().endswith(refused):
+            raise InputError(f"{name} cannot be unpacked; {_REMEDY}")
 
 
 def _name(file: UploadFile) -> str:

@@ -1,12 +1,13 @@
 """The form for a probe: a git bundle or two trees, and what to try on them."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from reproof.prober.diff.git.bundles import unbundle
 from reproof.prober.diff.git.repository import Repository
 from reproof.prober.findings.given import MAX_FINDINGS_BYTES, normalize_findings
-from reproof.prober.languages.registry import LANGUAGES, language_names
+from reproof.prober.languages.registry import LANGUAGES, language_names, language_of_test
 from reproof.prober.probe.rules import RULES_FILE
 from reproof.prober.probe.upload import upload_change, upload_probe
 from reproof.prober.probe.uploaded_trees import UploadedTree, upload_trees
@@ -21,15 +22,16 @@ from reproof.shared.pages.forms import (
     model_fields,
     require_model,
 )
-from reproof.shared.text import read_input
+from reproof.shared.text import decode, read_input
 
-_WHEN = (("", "If given nothing to try"), ("true", "Yes"), ("false", "No"))
+_WHEN = (("", "Unless you give tests or findings"), ("true", "Yes"), ("false", "No"))
 
 
 def _read(answers: Answers, uploader: Uploader) -> dict[str, Any]:
     _require_something_to_try(answers)
     with about("tests"):
         tests = [upload_probe(path, None, uploader) for path in answers.uploads.get("tests", ())]
+    _require_tests_in(answers.uploads.get("tests", ()))
     fields = _sides(answers, uploader) | {"tests": tests}
     if findings := answers.path("findings"):
         content = read_input(findings, MAX_FINDINGS_BYTES)
@@ -56,6 +58,16 @@ def _require_something_to_try(answers: Answers) -> None:
         raise InputError(problem, field="search")
 
 
+def _require_tests_in(paths: Sequence[Path]) -> None:
+    """A file that is named like a test gets a try, since it may inherit or generate its tests."""
+    for path in paths:
+        language, name = language_of_test(path.name), path.name
+        text = decode(path.read_bytes(), name)
+        if not (language.is_test(name) or language.defines_test(name, text)):
+            problem = f"{name} defines no test, and is not named like a test file"
+            raise InputError(problem, field="tests")
+
+
 def _sides(answers: Answers, uploader: Uploader) -> dict[str, Any]:
     bundle, base, head = (answers.path(name) for name in ("bundle", "base", "head"))
     if bundle and (base or head):
@@ -65,6 +77,8 @@ def _sides(answers: Answers, uploader: Uploader) -> dict[str, Any]:
     if not (base and head):
         problem = "give both the base and the head, or else a git bundle"
         raise InputError(problem, field="head" if base else "base")
+    for field in answers.given("base_ref", "head_ref"):
+        raise InputError("a branch needs a git bundle; leave this empty for archives", field=field)
     trees = (
         UploadedTree(base, answers.unwrapped.get("base")),
         UploadedTree(head, answers.unwrapped.get("head")),
@@ -99,8 +113,8 @@ FORM = Form(
                 Field("base", "Base", Control.FOLDER, "The project before the change.", flag=""),
                 Field("head", "Head", Control.FOLDER, "The project after it.", flag=""),
             ),
-            help=f"Two .zip or .tar.gz archives of a project in {language_names(LANGUAGES)}. The"
-            f" base's {RULES_FILE} applies, with the findings that it accepts.",
+            help=f"Two .zip or .tar.gz archives of a project in {language_names(LANGUAGES)}. If the"
+            f" base has a {RULES_FILE}, its settings apply.",
         ),
         Group(
             "Or the change as a git bundle",
@@ -152,7 +166,13 @@ FORM = Form(
                     "It needs no model.",
                     choices=_WHEN,
                 ),
-                Field("review", "Have a model review the diff", Control.CHOICE, choices=_WHEN),
+                Field(
+                    "review",
+                    "Have a model review the diff",
+                    Control.CHOICE,
+                    "It needs a model, which you can name below.",
+                    choices=_WHEN,
+                ),
             ),
             help="All of this is optional. Without it, Reproof runs the project's own tests and"
             " searches for inputs on which the two sides differ.",

@@ -31,7 +31,9 @@ def upload_trees(
 ) -> dict[str, Any]:
     """Store the two sides, and return the request's fields."""
     roots = _root(base, head, tests), _root(head, base, tests)
-    _require_a_change(_files(roots[0]), _files(roots[1]), has_tests=bool(tests))
+    base_files, head_files = map(_files, roots)
+    _require_something_to_run(base_files | head_files, tests)
+    _require_a_change(base_files, head_files, has_tests=bool(tests))
     screen = Screen()
     revisions = [
         Revision(
@@ -67,10 +69,24 @@ def _is_imported(name: str, files: Iterable[Path]) -> bool:
     return any(mention.search(path.read_text("utf-8", "replace")) for path in small)
 
 
-def _require_a_change(base: dict[str, Path], head: dict[str, Path], *, has_tests: bool) -> None:
-    if not (has_tests or _code(base) or _code(head)):
+def _require_something_to_run(files: dict[str, Path], tests: Sequence[Path]) -> None:
+    """A given test may also try a project that has only other text files, such as shell scripts."""
+    used = [each for each in LANGUAGES if any(language_of(name) is each for name in files)]
+    if not used and not (tests and any(map(_is_text, files.values()))):
         problem = f"it holds no {language_names(LANGUAGES)} code, so nothing could be run"
         raise InputError(problem, field="head")
+    for test in tests:
+        if used and language_of(test.name) not in used:
+            problem = f"{test.name} is not in the project's language, {language_names(used)}"
+            raise InputError(problem, field="tests")
+
+
+def _is_text(path: Path) -> bool:
+    with path.open("rb") as file:
+        return b"\0" not in file.read(8192)
+
+
+def _require_a_change(base: dict[str, Path], head: dict[str, Path], *, has_tests: bool) -> None:
     if not base.keys() & head.keys():
         raise InputError(
             "it has no file in common with the base; pack both from the project's top folder",

@@ -62,6 +62,7 @@ _REMEDY_FIELDS = {
     Exclusion.NO_LABELLED_STEP: "at",
     Exclusion.STEP_OUTSIDE: "at",
     Exclusion.ONLY_SUBMIT: "at",
+    Exclusion.NO_RECORDED_RETURNCODE: "at",
 }
 
 
@@ -82,6 +83,8 @@ def read_catalogue(answers: Answers) -> tuple[str, Catalogue]:
         cwd=answers.texts.get("cwd"),
     )
     title = trajectory_id(corpus.path) if alone else folder.name
+    if title == "trajectories" and entries[1:]:  # loose files, whose folder has the field's name
+        title = f"{trajectory_id(min(entries))} and {len(entries) - 1:,} more"
     case_filter, tasks = answers.texts.get("case_filter"), answers.uploads.get("tasks", ())
     return title, Catalogue([corpus], overrides, case_filter, tasks=tasks)
 
