@@ -70,6 +70,12 @@ def test_a_mistyped_address_gets_a_page_and_the_api_keeps_its_json(page, app):
         assert page.goto(path).status == status
         assert "There is no page at this address" in page.inner_text("#problem")
     assert not scrolls_sideways(page)
+    for path, said in (
+        ("/jobs/absent", "There is no job 'absent'."),
+        ("/?status=done", "The address has a wrong value for “status”."),
+    ):
+        page.goto(path)
+        assert page.inner_text("#problem p") == said
 
     response = page.request.get("/v1/job", headers={"Authorization": f"Bearer {TOKEN}"})
     assert (response.status, response.json()) == (404, {"detail": "Not Found"})
@@ -155,6 +161,12 @@ def test_a_double_click_submits_once_and_cancels_for_good(browser, address, idle
         assert len(idle_service.jobs(99)) == before + 1
 
 
+def test_a_change_that_is_still_being_checked_is_not_shown_as_clear(page):
+    submit_job(page, "probe", [BASE, HEAD], {})
+
+    assert page.inner_text("#outcome") == "No proven findings so far"
+
+
 def test_a_form_outlives_its_session_with_its_files(browser, address, idle_service):
     with tab(browser, address, TOKEN, viewport=PHONE) as page:
         page.goto("/new/reproduce")
@@ -166,7 +178,7 @@ def test_a_form_outlives_its_session_with_its_files(browser, address, idle_servi
         press_submit(page)
         for token in ("wrong", TOKEN):
             page.get_by_label("Token", exact=True).fill(token)
-            page.get_by_role("button", name="Sign in and send").click()
+            page.get_by_role("button", name="Sign in and send").dblclick()
             if token != TOKEN:
                 expect(page.locator("dialog .error")).to_be_visible()
                 assert not scrolls_sideways(page)

@@ -183,6 +183,8 @@ def test_an_event_shows_the_agents_command_and_its_output(page, corpus, service)
     assert [text for text in summaries if ": #" in text] == []
     assert "exit 0: Reproof's helper enter.sh" in summaries
     assert any(text.startswith("exit 0: Write") for text in summaries)
+    marked = page.locator("summary .event > code").all_inner_texts()
+    assert marked == [text for text in summaries if "Reproof's helper" not in text]
 
     event = page.locator("details:has(summary:has-text('echo seen'))").first
     event.locator("summary").click()
@@ -294,6 +296,9 @@ def test_a_harbor_job_is_bisected_with_its_tasks(page, run, tmp_path):
     causes = page.locator("[id^=trajectory-] > summary .badge").all_inner_texts()
     assert causes == ["lost solution", "solved"]
     assert "rm done" in page.inner_text("#trajectory-1 figure:has-text('which is blamed')")
+    assert page.locator("#trajectory-1 h2").first.inner_text() == "The step to blame"
+    page.goto("/?kind=bisect")
+    assert page.locator(".job .badge").all_inner_texts() == ["completed", "1 of 2 solved"]
 
 
 @pytest.mark.exhaustive
@@ -317,6 +322,7 @@ def test_any_study_shows_its_plan_then_its_rows_and_figures_in_pages(page, run):
 
     run("reproduce", study, plan_only="true")
     assert "run.sh" in page.inner_text("#commands")
+    assert "1 to 50 of 61" in page.inner_text("#results .pager")
 
     run("reproduce", study)
     statuses = page.locator("#results td[data-label=Status]").all_inner_texts()

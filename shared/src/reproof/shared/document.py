@@ -90,6 +90,8 @@ class Notice:
     title: str
     details: str = ""
     tone: Tone = Tone.BAD
+    is_output: bool = False
+    """Whether the details may quote a command's output, which needs a fixed-width font."""
 
 
 @dataclass(frozen=True)

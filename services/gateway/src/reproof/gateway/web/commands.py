@@ -14,13 +14,14 @@ class RanCommand(NamedTuple):
     command: str
     """The user's command or the agent's action, or else the script of one of Reproof's helpers."""
     headline: str
+    is_helper: bool = False
 
 
 def read_command(data: Mapping[str, Any], blobs: BlobStore) -> RanCommand:
     text = read_part(data, "shown" if data.get("shown") else "script", blobs) or ""
     lines = [line for line in map(str.strip, text.splitlines()) if line]
     if helper := next(filter(None, map(_helpers().get, lines[:10])), None):
-        return RanCommand(text, f"Reproof's helper {helper}")
+        return RanCommand(text, f"Reproof's helper {helper}", is_helper=True)
     code = [line for line in lines if not line.startswith("#")] or lines or [""]
     return RanCommand(text, code[0] + " …" * (len(code) > 1))
 

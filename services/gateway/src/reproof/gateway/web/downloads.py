@@ -31,6 +31,9 @@ _PURPOSES = {
     "cases.csv": "One row for each case, for a spreadsheet",
     "trajectories.csv": "One row for each run, for a spreadsheet",
     "continuations/*.json": "A continuation as ATIF, which can be replayed",
+    "batch-report.md": "The report as Markdown, with every case",
+    "batch-report.json": "The same as report.json",
+    "cases.jsonl": "One line for each case, for programs",
 }
 """What the files are for. Those that fit are listed first, in this order."""
 

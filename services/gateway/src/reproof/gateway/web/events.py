@@ -8,7 +8,7 @@ from fastapi import APIRouter, Path, Query, Request, Response
 
 from reproof.gateway.routes.artifacts import attachment
 from reproof.gateway.web.activity import summarize_event
-from reproof.gateway.web.commands import read_command, read_part
+from reproof.gateway.web.commands import RanCommand, read_command, read_part
 from reproof.gateway.web.downloads import download_name
 from reproof.gateway.web.responses import page, page_router
 from reproof.shared.blobs import Blob, BlobStore
@@ -31,6 +31,8 @@ class EventRow(NamedTuple):
     data: str
     listings: Sequence[Listing] = ()
     """The command that the event records, and its output."""
+    stands_out: bool = False
+    """Whether it ran a command other than one of Reproof's helpers, of which there are many."""
 
 
 def routes(service: JobService) -> APIRouter:
@@ -90,21 +92,24 @@ def routes(service: JobService) -> APIRouter:
 
 def _row(entry: Entry, blobs: BlobStore | None) -> EventRow:
     listings: list[Listing] = []
+    stands_out = False
     try:
         event = entry.as_json()
         data = json.dumps(event["data"], indent=2, ensure_ascii=False)
         time, summary = event["at"][11:23], ""
         if blobs is not None:
             summary = summarize_event(entry.type, event["data"], blobs)
-            listings += _listings(event["data"], blobs) if entry.type == CommandRan.__name__ else ()
+        if blobs is not None and entry.type == CommandRan.__name__:
+            ran = read_command(event["data"], blobs)
+            listings, stands_out = [*_listings(ran, event["data"], blobs)], not ran.is_helper
     except (ReproofError, KeyError, TypeError, AttributeError):
         time, summary, data = "", "This event cannot be read.", str(entry.body)
     data = data if len(data) <= _MAX_DATA else f"{data[:_MAX_DATA]}\n…"
-    return EventRow(entry, time, summary, data, listings)
+    return EventRow(entry, time, summary, data, listings, stands_out)
 
 
-def _listings(data: Mapping[str, Any], blobs: BlobStore) -> Iterator[Listing]:
-    if command := read_command(data, blobs).command:
+def _listings(ran: RanCommand, data: Mapping[str, Any], blobs: BlobStore) -> Iterator[Listing]:
+    if command := ran.command:
         note = "its start" if command[_MAX_EXCERPT:] else f"in {data['cwd']}"
         yield Listing("Command", command[:_MAX_EXCERPT], note)
     if (output := read_part(data, "output", blobs)) is None:

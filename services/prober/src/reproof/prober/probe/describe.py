@@ -89,11 +89,15 @@ def _outcome_badge(report: ProbeReport) -> Badge:
 
 def _verdict(report: ProbeReport) -> Iterator[Block]:
     mark, title = _outcome_badge(report), wording.proven(report)
+    if not report.status.is_final:
+        title += " so far"
     if kinds := wording.kinds(report):
         title = f"{title}: {kinds}"
     if headline := wording.headline(report):
         title = f"{headline.text}. {title}"
-    lines = [wording.extent(report), *report.outcome_reasons]
+    has_results = report.status.is_final or report.findings
+    lines = [wording.extent(report)] if has_results else []
+    lines += report.outcome_reasons
     if report.unaccepted:
         lines.append(wording.CAUTION)
     elif report.status is JobStatus.COMPLETED and not headline:

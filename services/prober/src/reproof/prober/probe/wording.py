@@ -84,8 +84,7 @@ def extent(report: ProbeReport) -> str:
     untried = FindingVerdict.NOT_PROBED, FindingVerdict.INCONCLUSIVE
     probes = sum(row.verdict not in untried for row in report.findings)
     parts = []
-    if edited:
-        exercised = sum(function.exercised for function in edited)
+    if exercised := sum(function.exercised for function in edited):
         parts.append(f"{exercised:,} of {counted(len(edited), 'edited function')} in the search")
     if report.tests_compared:
         parts.append(f"{report.tests_compared:,} of the project's test files")

@@ -21,6 +21,7 @@ from reproof.shared.document import (
     Block,
     Code,
     Facts,
+    Heading,
     Listing,
     PageOnly,
     Paragraph,
@@ -36,8 +37,8 @@ _TONES = {BisectVerdict.CHANGED: Tone.GOOD, BisectVerdict.ERROR: Tone.BAD}
 _CAUSE_TONES = {RunCause.SOLVED: Tone.GOOD, RunCause.ENVIRONMENT: Tone.UNSURE}
 _MEANINGS = {
     RunCause.BROKE_TESTS: "Tests that passed fail at the end.",
-    RunCause.LOST_SOLUTION: "The check came to pass, and fails at the end.",
-    RunCause.NEVER_SOLVED: "The run never got there.",
+    RunCause.LOST_SOLUTION: "The run made the check pass, and then broke it again.",
+    RunCause.NEVER_SOLVED: "The run never made the check pass, and broke nothing.",
     RunCause.SOLVED: "The check passes at the end.",
     RunCause.ENVIRONMENT: "The check cannot work here, or the replay is unlike the recorded run.",
     None: "No cause was found.",
@@ -45,8 +46,10 @@ _MEANINGS = {
 
 
 def outcome(report: BisectReport) -> Badge | None:
-    if len(report.trajectories) != 1:
-        return None
+    if (count := len(report.trajectories)) != 1:
+        solved = sum(each.cause is RunCause.SOLVED for each in report.trajectories)
+        tone = Tone.GOOD if solved == count else Tone.UNSURE
+        return Badge(f"{solved:,} of {count:,} solved", tone) if count else None
     (found,) = report.trajectories
     step, mark = _headline_step(found), badge(found)
     return Badge(f"{mark.text} at step {step}", mark.tone) if step else mark
@@ -70,14 +73,14 @@ def describe(report: BisectReport) -> Iterator[Block]:
             card="open" if is_short else "closed",
         )
 
-    counts = [(g.cause or "none", f"{g.count:,}", _MEANINGS[g.cause]) for g in report.causes]
-    causes = list(table(("Cause", "#Runs", ""), counts)) if len(found) > 1 else []
+    counts = [(_cause_badge(g.cause), f"{g.count:,}", _MEANINGS[g.cause]) for g in report.causes]
+    causes = list(table(("Cause", "#Runs", "Meaning"), counts)) if len(found) > 1 else []
     yield PageOnly(causes)
     if is_short:
         yield from map(card, range(len(found)))
     else:
         rows = [(name, *_row(each)) for name, each in zip(names, found, strict=True)]
-        plain = table(("Trajectory", "Cause", "Step", "Diverged", ""), rows, "trajectories")
+        plain = table(("Trajectory", "Cause", "Step", "Diverged", "Why"), rows, "trajectories")
         yield Widget("replayer/bisect/cards.html", {"card": card, "count": len(found)}, list(plain))
     yield from phrases.left_out(report.excluded, report.warnings, corpus=several, whole=False)
     yield PlainOnly(causes)
@@ -101,18 +104,25 @@ def _bisection(found: Bisection, *, detail: bool) -> Iterator[Block]:
         return
     yield Facts(list(facts(found)))
     if found.blame:
+        yield PageOnly([Heading("The step to blame")])
         yield from _blame(found.blame)
+    if found.progress or found.tests:
+        yield PageOnly([Heading("The tests")])
     yield from _tests(found)
     others = [change for change in found.changes if change.step_id != found.blamed_step]
+    shown = {found.blamed_step, *(change.step_id for change in found.changes)}
+    moved = [step for step in found.steps if step.step_id not in shown]
+    if others or moved:
+        which = "Other steps" if found.blame else "Steps"
+        yield PageOnly([Heading(f"{which} that changed a result")])
     in_full = 0 if found.blame else _MAX_DETAILED
     for change in others[:in_full]:
         yield from _change(change)
     if later := others[in_full:]:
         rows = [(str(each.step_id), _turn(each), Code(first_line(each.action))) for each in later]
-        yield from table(("Step", "The check", "Command"), rows, "changes")
+        listed = list(table(("Step", "The check", "Command"), rows, "changes"))
+        yield from listed if later[_MAX_ON_PAGE:] else [PlainOnly(listed)]
         yield PageOnly([block for each in later[:_MAX_ON_PAGE] for block in _change(each)])
-    shown = {found.blamed_step, *(change.step_id for change in found.changes)}
-    moved = [step for step in found.steps if step.step_id not in shown]
     for step in moved:
         blocks = list(_step(step, f"Step {step.step_id}"))
         is_last_try = found.cause is RunCause.NEVER_SOLVED and step is moved[-1]
@@ -126,10 +136,8 @@ def _bisection(found: Bisection, *, detail: bool) -> Iterator[Block]:
 def facts(found: Bisection) -> Iterator[tuple[str, str]]:
     yield "Check", first_line(found.check)
     if found.explanation:
-        yield (
-            "Results",
-            f"from {found.results_from}" if found.results_from else "none for each test",
-        )
+        source = found.results_from
+        yield "Results", f"for each test, from {source}" if source else "for the whole check only"
         yield "First change", found.detail if found.changes else ""
     if found.recorded_pass is not None:
         yield "Recorded", "passed" if found.recorded_pass else "failed"
@@ -187,8 +195,10 @@ def _story(test: FollowedTest) -> str:
 def _change(change: CheckChange) -> Iterator[Block]:
     yield from _step(change, f"Step {change.step_id}, after which the check {_turn(change)}")
     sides = (("Before", change.before), ("After", change.after))
-    yield Facts([(label, ending(run)) for label, run in sides if run])
-    yield PageOnly([SideBySide([output(f"The check {x.lower()}", run) for x, run in sides])])
+    yield PlainOnly([Facts([(label, ending(run)) for label, run in sides if run])])
+    was, now = ("failed", "passes") if change.passed else ("passed", "fails")
+    before = output(f"Before it, the check {was}", change.before)
+    yield PageOnly([SideBySide([before, output(f"After it, the check {now}", change.after)])])
 
 
 def _step(step: ShownStep, caption: str) -> Iterator[Block]:
@@ -199,7 +209,9 @@ def _step(step: ShownStep, caption: str) -> Iterator[Block]:
         yield Paragraph("Its files could not be listed: that needs GNU find and sha256sum.")
     elif not step.files:
         yield Paragraph("It changed no file.")
-    yield from table(("File", ""), [(Code(f.path), f.status) for f in step.files or ()], "files")
+    yield from table(
+        ("File", "Change"), [(Code(f.path), f.status) for f in step.files or ()], "files"
+    )
     if step.files_omitted:
         yield Paragraph(f"It changed {step.files_omitted:,} further files, which are not listed.")
     if step.diff:
@@ -214,9 +226,13 @@ def _turn(change: CheckChange) -> str:
     return "passes" if change.passed else "fails"
 
 
+def _cause_badge(cause: RunCause | None) -> Badge:
+    return Badge(cause, _CAUSE_TONES.get(cause, Tone.BAD)) if cause else Badge("none", Tone.UNSURE)
+
+
 def badge(found: Bisection) -> Badge:
     if found.cause:
-        return Badge(found.cause, _CAUSE_TONES.get(found.cause, Tone.BAD))
+        return _cause_badge(found.cause)
     if found.explanation:
         return Badge(BisectVerdict.INCONCLUSIVE, Tone.UNSURE)
     tone = _TONES.get(found.verdict, Tone.UNSURE) if found.verdict else Tone.UNSURE

@@ -59,7 +59,9 @@ def left_out(
 ) -> Iterator[Block]:
     """List the exclusions and warnings. With `corpus`, each row says which one it is from."""
     rows = [(name(e.corpus if corpus else None, e.id, e.k), e.reason, e.detail) for e in excluded]
-    if listed := list(table(("Trajectory", "Reason", ""), rows, None if whole else "excluded")):
+    if listed := list(
+        table(("Trajectory", "Reason", "Detail"), rows, None if whole else "excluded")
+    ):
         reasons = tally(Counter(str(each.reason) for each in excluded))
         yield Section("Excluded", listed, note=reasons, anchor="excluded")
     notes = [(name(w.corpus if corpus else None, w.id), w.message) for w in warnings]

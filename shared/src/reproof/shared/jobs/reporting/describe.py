@@ -35,7 +35,7 @@ def describe_failures(report: Report) -> Iterator[Block]:
         lines = "\n".join(map(_erasure, report.erasures[:_MAX_FAILURES]))
         yield Notice("Files of this job were erased, and are missing below", lines, Tone.UNSURE)
     for failure in report.failures[:_MAX_FAILURES]:
-        yield Notice(f"Task {failure.task} failed", failure.reason)
+        yield Notice(f"Task {failure.task} failed", failure.reason, is_output=True)
     if omitted := report.failures[_MAX_FAILURES:]:
         yield Paragraph(f"The JSON report has {len(omitted):,} more failed tasks.", "aside")
 

@@ -142,8 +142,8 @@ def notes(report: ReplayReport) -> Iterator[tuple[str, str]]:
     if any(case.ran_out_of_budget for case in report.cases):
         yield "Budget", f"ran out; to go on, run `reproof resume {report.job_id} --budget USD`"
     if narrowing.filtered_out:
-        yield "--case-filter", f"left out {count(narrowing.filtered_out, 'trajectory')}"
+        yield "Left out", f"{count(narrowing.filtered_out, 'trajectory')}, by --case-filter"
     if narrowing.over_limit:
-        yield "--case-limit", f"left out {count(narrowing.over_limit, 'case')}"
+        yield "Left out", f"{count(narrowing.over_limit, 'case')}, by --case-limit"
     if cut := sum(case.prefix.cut for case in report.cases):
-        yield "--prefix-limit", f"cut the prefix of {count(cut, 'case')}"
+        yield "Cut short", f"the prefix of {count(cut, 'case')}, by --prefix-limit"

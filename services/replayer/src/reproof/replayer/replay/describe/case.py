@@ -78,10 +78,14 @@ def describe_after_fixes(case: CaseReport, *, whole: bool = False) -> Iterator[B
     if check := case.check:
         results = [("Without a fix", check.without_fix), ("With the fix", check.with_fix)]
         found = [(label, check_result(result)) for label, result in results if result]
+        yield PageOnly([Heading("The task's check, after the recorded later steps")])
         yield Facts([("Check", Code(first_line(check.command))), *found])
+        if first_line(check.command) != check.command.strip():
+            yield PageOnly([Listing("The check", check.command)])
         outputs = [output(label, result.run) for label, result in results if result]
-        yield PageOnly([Listing("The check", check.command), SideBySide(outputs)])
+        yield PageOnly([SideBySide(outputs)])
     if case.continuations:
+        yield PageOnly([Heading("The run, as a model continued it")])
         yield from describe_continuations(case.continuations, whole=whole)
 
 
@@ -139,7 +143,7 @@ def facts(case: CaseReport) -> Iterator[tuple[str, str]]:
     for found in [found for found in case.prefix.divergences if found.reason][:_MAX_DIFFS]:
         yield f"Step {found.step_id}", f"not replayed: {found.reason}"
     if case.leftovers:
-        yield "Arms", f"each replayed the steps that leave {' and '.join(case.leftovers)}"
+        yield "Forks", f"each replayed the steps that leave {' and '.join(case.leftovers)}"
 
 
 def _command(attempt: Attempt) -> str:

@@ -57,7 +57,9 @@ def describe_results(report: Reproduction) -> Iterator[Block]:
     if more := len(differing[_MAX_PLAIN_FILES:]):
         yield PlainOnly([Paragraph(f"The JSON report has the differences of {more:,} more.")])
     if cards := [_differences(result, None) for result in differing]:
-        yield PageOnly([Section("", [Paged("differences", cards)], anchor="differences")])
+        yield PageOnly(
+            [Section("The values that differ", [Paged("differences", cards)], anchor="differences")]
+        )
 
     timings = [
         (Code(result.path), found.place, Code(found.claimed), Code(found.reproduced))

@@ -16,6 +16,8 @@ from reproof.shared.document import (
     Facts,
     Listing,
     PageOnly,
+    Paragraph,
+    PlainOnly,
     Section,
     Tone,
 )
@@ -48,9 +50,11 @@ def describe_run(report: ReproduceReport) -> Iterator[Block]:
         *(("Note", note) for note in (built.notes if built else ())),
         ("Tolerance", f"{report.rtol:g} relative, or {report.atol:g} absolute"),
     ]
-    if report.plan_only and plan:
-        facts.append(("Results", shortened(", ".join(plan.results))))
     blocks: list[Block] = [Facts(facts)]
+    if report.plan_only and plan:
+        results = ("Results", shortened(", ".join(plan.results)))
+        note = "Nothing was run. To check the study, submit it again and choose “Run it”."
+        blocks = [PlainOnly([Facts([*facts, results])]), PageOnly([Paragraph(note), *blocks])]
     if report.steps:
         rows = [(Code(shortened(s.name)), _outcome(s), f"{s.seconds:.1f}") for s in report.steps]
         blocks += named_table("steps", ("Step", "Outcome", "#Seconds"), rows)
@@ -58,6 +62,9 @@ def describe_run(report: ReproduceReport) -> Iterator[Block]:
     if plan and (report.plan_only or not is_own_script):
         planned = [(Code(shortened(s.command)), Code(s.folder)) for s in plan.steps]
         blocks += named_table("commands", ("Command", "In"), planned)
+    if plan and report.plan_only:
+        paths = [(Code(path),) for path in plan.results]
+        blocks.append(PageOnly(named_table("results", ("Result to compare",), paths)))
     proposals = [
         (each.subject, Code(each.proposal), each.reason, "used" if each.is_used else "not used")
         for each in report.proposals
@@ -67,7 +74,8 @@ def describe_run(report: ReproduceReport) -> Iterator[Block]:
     if built and built.packages:
         installed = Listing("Installed packages", "\n".join(built.packages))
         blocks.append(PageOnly([installed]))
-    yield Section("The plan" if report.plan_only else "How it was run", blocks, card="fixed")
+    title = "How it was run" if report.status.is_final else "How it is run"
+    yield Section("The plan" if report.plan_only else title, blocks, card="fixed")
 
 
 def _plan_facts(plan: StudyPlan) -> Iterator[tuple[str, Cell]]:
