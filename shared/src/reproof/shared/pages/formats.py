@@ -1,6 +1,15 @@
-"""Formats numbers and times for pages."""
+"""Formats numbers, times and text for pages."""
 
+import re
 from datetime import UTC, datetime
+
+
+def code_spans(text: str) -> list[str]:
+    """Split a sentence so that every second part is code, which stood between backticks.
+
+    Backticks inside a word or a value, as in a shell's error or a template literal, stay as text.
+    """
+    return re.split(r"(?<!\S)`([^`\n]+)`(?=[.,;:]?(?:\s|$))", text)
 
 
 def dollars(amount: float) -> str:

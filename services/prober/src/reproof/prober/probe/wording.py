@@ -49,6 +49,8 @@ def proven(report: ProbeReport) -> str:
 def kinds(report: ProbeReport) -> str:
     """Say what kinds of difference are left to look at, the gravest first."""
     counts = Counter(label(row) for row in report.unaccepted if row.gravity)
+    if [*counts.values()] == [len(report.unaccepted)] and report.unaccepted[1:]:
+        return f"each is {next(iter(counts))}"
     return "; ".join(text if n == 1 else f"{text} ({n:,})" for text, n in counts.items())
 
 

@@ -70,7 +70,7 @@ def _control_facts(report: Reproduction) -> Iterator[tuple[str, Cell]]:
     """Describe the runs on changed data and on no data, if they were made."""
     if changed := report.changed_data:
         label = "Data" if changed.outcome is DataResponse.NO_DATA else "With changed data"
-        yield label, changed.detail
+        yield label, "" if changed.detail in report.detail else changed.detail
         yield "The same with changed data", shortened(", ".join(changed.unchanged))
     if (empty := report.without_data) and empty.outcome is not DataUse.NOT_RUN:
         yield "With data/ empty", empty.detail

@@ -72,7 +72,9 @@ def describe_run(report: ReproduceReport) -> Iterator[Block]:
     columns = ("A model proposed", "Proposal", "Its reason, unchecked", "Outcome")
     blocks += named_table("proposals", columns, proposals)
     if built and built.packages:
-        installed = Listing("Installed packages", "\n".join(built.packages))
+        listed = [Listing("Each with its version", "\n".join(built.packages))]
+        count = f"{len(built.packages):,}"
+        installed = Section("Installed packages", listed, None, count, "packages", "closed")
         blocks.append(PageOnly([installed]))
     title = "How it was run" if report.status.is_final else "How it is run"
     yield Section("The plan" if report.plan_only else title, blocks, card="fixed")
