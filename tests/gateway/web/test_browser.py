@@ -83,7 +83,10 @@ def answering(scripted):
     """Scripted replies for all three lanes."""
     hypothesis = script.PLAN["hypotheses"][0] | {"statement": MARKUP}
     plan = script.PLAN | {"hypotheses": [hypothesis]}
-    findings = script.write("manuscript/findings.json", script.FINDINGS | {"limitations": [MARKUP]})
+    limitations = [re.sub(r"\d", "", MARKUP)]  # a number here would have to be a result
+    findings = script.write(
+        "manuscript/findings.json", script.FINDINGS | {"limitations": limitations}
+    )
     files = {"plan/plan.json": plan, f"plan/{NAME}.html": PAGE, f"/{NAME}": ""}
     writes = (script.write(*each) for each in files.items())
     scripted.script["plan", "work"] = [script.calls(*writes), Says(MARKUP)]
@@ -401,8 +404,10 @@ def test_a_study_goes_from_an_edited_plan_to_its_paper_and_a_revision(
     strict_page.get_by_label("The plan").fill(json.dumps(plan))
     strict_page.get_by_role("button", name="Resume").click()
     expect(strict_page.locator("#activity")).to_contain_text("Asked the model")
-    expect(strict_page.locator(".stage .completed")).to_have_count(9, timeout=300_000)
+    api.get(f"/v1{jobs['research']}/events", headers={"Accept": "text/event-stream"})
     report = api.get(f"/v1{jobs['research']}").json()
+    assert report["failures"] == []
+    expect(strict_page.locator(".stage .completed")).to_have_count(9)
     file = tmp_path / "report.html"
     file.write_bytes(api.get(f"{jobs['research']}/artifacts/report.html").content)
 
