@@ -5,11 +5,12 @@ import sys
 import tomllib
 from pathlib import Path
 
+from packaging.requirements import Requirement
 from packaging.utils import parse_wheel_filename
 
 from tests.support.real_parts.docker_engine import import_rootfs
 from tests.support.real_parts.package_index import wheel_index
-from tests.support.real_parts.rootfs import PACKAGES, cached, debian_rootfs
+from tests.support.real_parts.rootfs import PACKAGES, cached, debian_rootfs, require
 from tests.support.shared_data import ROOT
 
 
@@ -35,15 +36,29 @@ def package_index():
     """Reproof's own requirements, and those of the projects that the tests probe."""
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())
     wanted = [*project["project"]["dependencies"], *project["build-system"]["requires"]]
-    wanted.append("async-timeout")  # which the image's Python may need, though this one does not
     pins, others = ROOT / "constraints.txt", wheel_index(debian_rootfs())
+    extra = _only_for_the_image(pins)
 
     def fill(folder):
-        pip = [sys.executable, "-m", "pip", "wheel", "--quiet", "--constraint", pins]
-        subprocess.run([*pip, "--wheel-dir", folder, *wanted], check=True)
+        pip = [sys.executable, "-m", "pip", "wheel", "--quiet", "--wheel-dir", folder]
+        subprocess.run([*pip, "--constraint", pins, *wanted], check=True)
+        for pin in extra:
+            subprocess.run([*pip, "--no-deps", "--ignore-requires-python", pin], check=True)
         for wheel in [*folder.glob("*.whl"), *others.glob("*/*.whl")]:
             page = folder / parse_wheel_filename(wheel.name)[0]
             page.mkdir(exist_ok=True)
             (page / wheel.name).write_bytes(wheel.read_bytes())
 
-    return cached("compose-wheels", (wanted, pins.read_text(), others.name), fill)
+    return cached("compose-wheels", (wanted, extra, pins.read_text(), others.name), fill)
+
+
+def _only_for_the_image(pins):
+    """The pins that apply to the image's Python and not to this one, which pip would leave out."""
+    ask = [require("chroot", "coreutils"), debian_rootfs(), "/usr/bin/python3", "-V"]
+    version = subprocess.check_output(ask, text=True).split()[1]
+    image = {"python_full_version": version, "python_version": version.rpartition(".")[0]}
+    return [
+        f"{pin.name}{pin.specifier}"
+        for pin in map(Requirement, pins.read_text().splitlines())
+        if pin.marker and pin.marker.evaluate(image) and not pin.marker.evaluate()
+    ]
