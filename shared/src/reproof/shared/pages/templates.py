@@ -44,7 +44,9 @@ def _environment() -> Environment:
         auto_reload=False,
     )
     named = (formats.dollars, formats.duration, formats.size, formats.moment, formats.share)
-    environment.filters |= {f.__name__: f for f in (*named, formats.words, formats.code_spans, diff_rows)}
+    environment.filters |= {
+        f.__name__: f for f in (*named, formats.words, formats.code_spans, diff_rows)
+    }
     environment.filters["grouped"] = "{:,}".format
     environment.filters["type_name"] = lambda value: type(value).__name__
     environment.globals["Badge"] = Badge
