@@ -244,6 +244,28 @@ def test_a_cancelled_call_counts_in_full_until_its_stale_attempt_settles(service
     assert (report.done, report.cost_usd) == (("late",), 0.0003)
 
 
+def test_a_late_reply_is_used_by_an_attempt_that_was_about_to_ask_again(
+    service, model_server, monkeypatch
+):
+    release, reserve = threading.Event(), budget.reserve
+    model_server.script = lambda body: release.wait(60) and Says("late", usage=USAGE)
+    job_id = service.submit(ChoreRequest(model=MODEL))
+    with dispatching(service, service.settings):
+        eventually(lambda: model_server.requests, "the call")
+        service.cancel(job_id)
+
+    def reserve_after_the_reply(*arguments):
+        release.set()
+        eventually(lambda: "ModelCallSettled" in types(service, job_id), "the settlement")
+        return reserve(*arguments)
+
+    monkeypatch.setattr(budget, "reserve", reserve_after_the_reply)
+    service.resume(job_id)
+    report = run(service, job_id)
+
+    assert (report.done, report.cost_usd, len(model_server.requests)) == (("late",), 0.0003, 1)
+
+
 @on_sqlite
 @pytest.mark.parametrize(
     ("reply", "problem"),

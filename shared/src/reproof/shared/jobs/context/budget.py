@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, and_, case, func, select
 
+from reproof.shared.blobs import Blob
 from reproof.shared.jobs.events import JobStatus, ModelCallReserved
 from reproof.shared.jobs.leases import JobStoppedError, Lease, StaleAttemptError
 from reproof.shared.jobs.read_models.tables import TaskState, jobs, model_calls, tasks
@@ -20,6 +21,10 @@ class BudgetExceededError(JobStoppedError):
         super().__init__(message, JobStatus.BUDGET_EXCEEDED)
 
 
+class AlreadyAnsweredError(Exception):
+    """An earlier attempt's reply to this call has just reached the log, so no call is needed."""
+
+
 class Room(NamedTuple):
     """What is left of the budget."""
 
@@ -32,11 +37,13 @@ def reserve(lease: Lease, reservation: ModelCallReserved) -> bool:
     """Reserve the cost, or return False if the budget could not cover it with no call in flight.
 
     While other calls block it, wait, since most cost less than they reserve. Waiting only reads,
-    so it holds up no writer.
+    so it holds up no writer. Raise `AlreadyAnsweredError` rather than pay for a reply twice.
     """
     job_id, cost = lease.id.job_id, reservation.micro_usd
     while True:
         with lease.transaction() as transaction:
+            if reply_to(transaction.connection, lease, reservation.phase, reservation.ordinal):
+                raise AlreadyAnsweredError
             if cost <= _room(transaction.connection, job_id).now:
                 transaction.append(job_id, reservation)
                 return True
@@ -44,6 +51,16 @@ def reserve(lease: Lease, reservation: ModelCallReserved) -> bool:
             if found.at_best < cost:
                 return False
             _pause(lease)
+
+
+def reply_to(connection: Connection, lease: Lease, phase: str, ordinal: int) -> Blob | None:
+    """Find the recorded reply to one of the task's calls."""
+    job_id, task = lease.id
+    calls = select(model_calls.c.reply).where(model_calls.c.reply.is_not(None))
+    query = calls.filter_by(job_id=job_id, task=task, phase=phase, ordinal=ordinal)
+    # A stalled attempt may settle late. Prefer the newest attempt's reply, which was used.
+    address = connection.scalar(query.order_by(model_calls.c.attempt.desc()).limit(1))
+    return Blob(address) if address else None
 
 
 def left_when_idle(lease: Lease) -> int:

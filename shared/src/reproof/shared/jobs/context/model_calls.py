@@ -7,6 +7,7 @@ import threading
 import time
 from collections import Counter
 from concurrent.futures import Future, wait
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import count
@@ -87,19 +88,17 @@ class ModelCalls:
         prompt = replace(prompt, system=hide(prompt.system), messages=hide(prompt.messages))
         if self._original is not None:
             return self._replayed(self._original, phase)
-        reply = self._recorded(phase, self._ordinals[phase])
-        reply = reply or self._fresh(phase, prompt, model or self.name, cap)
+        reply = None
+        while reply is None:
+            with suppress(budget.AlreadyAnsweredError):
+                reply = self._recorded(phase) or self._fresh(phase, prompt, model or self.name, cap)
         self._last[phase] = Exchange(replace(prompt, messages=tuple(prompt.messages)), reply)
         return reply
 
-    def _recorded(self, phase: str, ordinal: int) -> Reply | None:
-        job_id, task = self._lease.id
-        calls = select(model_calls.c.reply).where(model_calls.c.reply.is_not(None))
-        query = calls.filter_by(job_id=job_id, task=task, phase=phase, ordinal=ordinal)
-        # A stalled attempt may settle late. Prefer the newest attempt's reply, which was used.
+    def _recorded(self, phase: str) -> Reply | None:
         with self._lease.log.database.reading() as connection:
-            address = connection.scalar(query.order_by(model_calls.c.attempt.desc()).limit(1))
-        return self._reply(Blob(address)) if address else None
+            address = budget.reply_to(connection, self._lease, phase, self._ordinals[phase])
+        return self._reply(address) if address else None
 
     def _replayed(self, original: Record, phase: str) -> Reply:
         """Return the recorded job's reply. If it made no such call, a limit had stopped it."""
