@@ -39,7 +39,9 @@ class Owners:
         path = self._folder / "host.id"
         with FileLock(self._folder / "host.lock"):
             if not path.exists():
-                path.write_text(secrets.token_hex(8))
+                draft = self._folder / "host.new"  # a full disk must not leave an empty id
+                draft.write_text(secrets.token_hex(8))
+                draft.rename(path)
             return path.read_text()
 
     def is_dead(self, owner: str) -> bool:
