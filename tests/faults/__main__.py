@@ -1,8 +1,10 @@
 """The fault runner: `python -m tests.faults --tasks 1000 --seed 1`. See docs/faults.md."""
 
 import argparse
+import multiprocessing
 import pickle
 import shutil
+import signal
 import sys
 import tempfile
 import time
@@ -53,14 +55,21 @@ def main():
     print(f"Unless all checks pass, the output and the evidence stay in {folder}", file=sys.stderr)
     choices = options.seed, options.lease, options.hosts, options.kinds
     plans = [plan_for(name, tasks, *choices) for name, tasks in shares.items()]
-    held = [_run(plan, folder / plan.backend) for plan in plans]
-    if not all(held):
+    # Side by side, since each spends much of its time waiting for leases or for the engine.
+    fork = multiprocessing.get_context("fork")
+    runs = [fork.Process(target=_run, args=(plan, folder / plan.backend)) for plan in plans]
+    for run in runs:
+        run.start()
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the terminal sends it to the runs too
+    for run in runs:
+        run.join()
+    if any(run.exitcode for run in runs):
         sys.exit(1)
     shutil.rmtree(folder)
 
 
 def _run(plan, folder):
-    """Print the figures and the checks, and return whether all of those held."""
+    """Print the figures and the checks, and exit 1 unless all of those held."""
     began = time.monotonic()
 
     def say(line):
@@ -80,15 +89,16 @@ def _run(plan, folder):
         evidence = run.evidence()
     (folder / "evidence.pickle").write_bytes(pickle.dumps(evidence))
 
-    print(f"\nOn {plan.backend}, with seed {plan.seed}:", *table(evidence), "", sep="\n")
+    lines = ["", f"On {plan.backend}, with seed {plan.seed}:", *table(evidence), ""]
     for name, count in {**effects(evidence), "seconds under faults": seconds}.items():
-        print(f"{count:>7,}  {name}")
-    results = {"every fault was injected": stopped}
+        lines.append(f"{count:>7,}  {name}")
+    results = {"every fault was injected": run.missed + stopped}
     results |= {check.__name__.replace("_", " "): list(check(evidence)) for check in CHECKS}
     for name, violations in results.items():
-        print(f"{'FAILED' if violations else 'ok':>7}  {name}", *violations[:10], sep="\n\t")
-    sys.stdout.flush()
-    return not any(results.values())
+        lines.append(f"{'FAILED' if violations else 'ok':>7}  {name}")
+        lines += (f"\t{violation}" for violation in violations[:10])
+    print("\n".join(lines), flush=True)
+    sys.exit(int(any(results.values())))
 
 
 @contextmanager

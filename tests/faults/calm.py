@@ -41,5 +41,5 @@ class CalmRun:
         if job.kind == "acceptance":
             kind.subject = self._outcomes["pull_request", "regression"].result().report
         job_id = kind.submit(job)
-        eventually(lambda: self._api.report(job_id)["ended_at"], f"the calm {job}", 1800, pause=3)
+        eventually(lambda: self._api.report(job_id)["ended_at"], f"the calm {job}", 1800, pause=1)
         return outcome(self._api, job, job_id)

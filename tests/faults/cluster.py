@@ -23,13 +23,15 @@ from tests.support.real_parts.servers import (
 )
 
 _CLAIMS = """
-    SELECT t.job_id, t.task, t.attempt, split_part(e.body::json #>> '{data,worker}', ':', 2)::int,
+    SELECT t.job_id, t.task, t.attempt,
+        (SELECT split_part(e.body::json #>> '{data,worker}', ':', 2)::int FROM events e
+            WHERE e.job_id = t.job_id AND e.type = 'TaskClaimed'
+                AND e.body::json #>> '{data,task}' = t.task
+            ORDER BY e.version DESC LIMIT 1),
         EXISTS (SELECT FROM model_calls c WHERE c.reply IS NOT NULL
             AND (c.job_id, c.task, c.attempt) = (t.job_id, t.task, t.attempt)),
         (SELECT kind FROM jobs j WHERE j.job_id = t.job_id)
-    FROM tasks t JOIN events e ON e.job_id = t.job_id AND e.type = 'TaskClaimed'
-    WHERE t.state = 'running' AND e.body::json #>> '{data,task}' = t.task
-        AND e.body::json #>> '{data,attempt}' = t.attempt::text
+    FROM tasks t WHERE t.state = 'running'
 """
 
 

@@ -7,8 +7,13 @@ _NAMES = "job_id|probed_by|number|commit|(check|comment)_url|chain"
 _MEASURES = r"(submitted|started|ended)_at|(\w+_)?(seconds|bytes)"
 _MONEY = "models|cost_usd|budget_usd"  # a lost call is charged, and leaves less for later stages
 _OF_ONE_RUN = re.compile(f"{_NAMES}|{_MEASURES}|{_MONEY}")
-_VARYING = re.compile(r"(?<=job-)\d{5}|(?<=run-)\d{5}|\b[0-9a-f]{64}\b|(?<= in )\d+\.\d+(?=s\b)")
-_PULL = re.compile(r"(?<=#)\d+ at \w+|(?<=#)\d+|(?<=pull request )\d+")
+_IN_TEXT = (
+    r"(?<=job-|run-)\d{5}",
+    r"(?<=#)\d+( at \w+)?|(?<=pull request )\d+",
+    r"\b[0-9a-f]{64}\b",
+    r"(?<= in )\d+\.\d+(?=s\b)|(?<= at 0x)[0-9a-f]+",  # pytest's duration, and objects' addresses
+)
+_VARYING = re.compile("|".join(_IN_TEXT))
 
 
 def differences(outcome, calm):
@@ -21,10 +26,11 @@ def _comparable(outcome):
     if outcome.job.variant == "tight":
         # Its tasks race for the money, and a call that a fault cut off has spent some of it.
         return found | {"verdicts": [case["verdict"] for case in report["cases"]]}
-    # A call that a fault cut off is charged too, so each key's last call stands for it.
-    lost = [call for calls in outcome.calls().values() for call in calls[:-1]]
+    # A call that a fault cut off is charged too, so each key's last answered call stands for it.
+    by_use = (sorted(calls, key=lambda call: call.has_reply) for calls in outcome.calls().values())
+    lost = [call for calls in by_use for call in calls[:-1]]
     charged = sum(call.micro_usd for call in lost)
-    text = _PULL.sub("N", _VARYING.sub("N", json.dumps(report)))
+    text = _VARYING.sub("N", json.dumps(report))
     return found | {
         **json.loads(text, object_hook=_without_keys_of_one_run),
         "cost, less the repeated calls": round(report["cost_usd"] * 1e6) - charged,

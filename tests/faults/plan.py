@@ -7,7 +7,7 @@ from tests.faults.disks import CAN_MOUNT
 from tests.faults.injections import FAULTS, NEED_ROOT, can_hit
 from tests.faults.workload.kinds import KINDS
 
-_TASKS_A_ROUND = {"bubblewrap": 2500, "docker": 100}
+_TASKS_A_ROUND = {"bubblewrap": 1500, "docker": 100}
 LEASE_SECONDS = 6
 DOCKER_SHARE = 0.005
 """A task costs about ten times as much on Docker."""

@@ -16,7 +16,8 @@ from tests.faults.remote import Remote
 from tests.faults.workload.kinds import Kinds
 from tests.support.real_parts.servers import eventually
 
-_PATIENCE_SECONDS = 900
+_PATIENCE_SECONDS = 600
+_AIMING_SECONDS = 240
 
 
 class Run:
@@ -27,6 +28,8 @@ class Run:
         self.hits = Counter()
         """The number of tasks that were hit, by fault and kind."""
         self.injected = Counter()
+        self.missed = []
+        """A sentence for each fault that never hit the kind at which it was aimed."""
         self.kinds = kinds
         self._calm = calm
         self._callers = ThreadPoolExecutor(4)
@@ -58,16 +61,18 @@ class Run:
         if kind == "acceptance" and not self.kinds.named[kind].subject:
             self.kinds.named[kind].subject = self._probed_regression()
 
-        def attempt():
+        deadline = time.monotonic() + _AIMING_SECONDS
+        while kind not in hit and time.monotonic() < deadline:
             job_id = self._open_job(kind)
-            if not self._open_bulk() and fault.__name__.endswith("_redis"):
-                meanwhile()  # so that a queue forms
+            if fault.__name__.endswith("_redis"):  # more tasks than processes, so that some queue
+                for _ in range(self.plan.hosts + 2 - len(self._open_bulk())):
+                    meanwhile()
             now = fault(Aim(self.cluster, self.remote, dice, kind, job_id.__eq__, meanwhile))
             self.injected[fault.__name__] += bool(now)
             hit.extend(now)
-            return kind in now
-
-        eventually(attempt, f"{fault.__name__} to hit {kind}", _PATIENCE_SECONDS, pause=0.3)
+            time.sleep(0.2)
+        if kind not in hit:
+            self.missed.append(f"{fault.__name__} never hit {kind}")
         self.hits.update((fault.__name__, each) for each in hit)
         return hit
 

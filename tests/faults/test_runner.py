@@ -48,6 +48,7 @@ def test_after_every_kind_of_fault(evidence, check):
 def test_every_fault_and_every_kind_of_job_was_hit(run, evidence):
     faults, kinds = map(set, zip(*evidence.hits, strict=True))
 
+    assert run.missed == []
     assert faults == {fault.__name__ for fault in run.plan.faults}
     assert kinds == set(KINDS)
     assert sum(len(each.of("LeaseExpired")) for each in evidence.outcomes) >= 4
