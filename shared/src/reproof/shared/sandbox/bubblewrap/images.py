@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import tarfile
+import time
 from collections.abc import Callable, Mapping
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
@@ -27,6 +28,7 @@ from reproof.shared.sandbox.interface import Image, ImageUnavailableError, Sandb
 if TYPE_CHECKING:
     from docker import APIClient
 
+_SURVEY_SECONDS = 10
 _NETWORK_FILES = {
     "hosts": "127.0.0.1 localhost sandbox\n::1 localhost\n",
     "hostname": "sandbox\n",
@@ -41,12 +43,14 @@ class Images:
         self._store = store
         self._aliases = aliases
         self._private = private
+        self._host: HostSystem | None = None
+        self._surveyed_at = 0.0
 
     def resolve(self, reference: str) -> Image:
         try:
             match parse_reference(reference):
                 case HostImage():
-                    host = HostSystem(self._private)
+                    host = self._host_system()
                     return self._prepare(reference, host.digest, host.build, host.env, host.mounts)
                 case DirectoryImage(path):
                     digest = tree_digest(path)
@@ -56,6 +60,12 @@ class Images:
                         return self._from_registry(name)
         except (OSError, EOFError, tarfile.TarError, ValidationError) as error:
             raise ImageUnavailableError(f"cannot unpack image {reference}: {error}") from error
+
+    def _host_system(self) -> HostSystem:
+        """Survey the host only now and then. It runs compilers, and costs more than a sandbox."""
+        if self._host is None or time.monotonic() - self._surveyed_at > _SURVEY_SECONDS:
+            self._host, self._surveyed_at = HostSystem(self._private), time.monotonic()
+        return self._host
 
     def _prepare(
         self,
