@@ -1,5 +1,6 @@
 """The run with no faults, whose reports are the reference."""
 
+import signal
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
@@ -19,6 +20,7 @@ class CalmRun:
         stack.callback(Leftovers([folder / "cache"], env.get("DOCKER_HOST")).clear)
         stack.callback(gateway.kill)
         gateway.start()
+        self._gateway = gateway
         self._api = stack.enter_context(closing(Api(gateway.port)))
         self._remote = remote
         self._kinds = make_kinds(self._api)
@@ -40,6 +42,9 @@ class CalmRun:
         kind = self._kinds.of(job)
         if job.kind == "acceptance":
             kind.subject = self._outcomes["pull_request", "regression"].result().report
+        self._gateway.signal(signal.SIGCONT)
         job_id = kind.submit(job)
         eventually(lambda: self._api.report(job_id)["ended_at"], f"the calm {job}", 1800, pause=1)
-        return outcome(self._api, job, job_id)
+        result = outcome(self._api, job, job_id)
+        self._gateway.signal(signal.SIGSTOP)  # or it would poll its log all through a long run
+        return result

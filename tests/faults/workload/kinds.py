@@ -7,7 +7,7 @@ from tests.faults.workload.trajectories import Bisect, Bulk, Replay
 # The slow ones come first, so that faults aimed at later kinds hit them too.
 KINDS = {
     kind.name: kind
-    for kind in (Research, PullRequest, Reproduce, Probe, Replay, Bisect, Acceptance)
+    for kind in (Research, PullRequest, Acceptance, Probe, Reproduce, Bisect, Replay)
 }
 
 
