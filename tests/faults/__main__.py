@@ -35,7 +35,16 @@ def main():
     parser.add_argument(
         "--kinds", nargs="+", choices=KINDS, default=KINDS, help="aim only at these, in this order"
     )
+    parser.add_argument(
+        "--imageless",
+        type=float,
+        default=0,
+        metavar="SHARE",
+        help="of the bulk cases, from 0 to 1, that start no sandbox; it saves time",
+    )
     options = parser.parse_args()
+    if not 0 <= options.imageless <= 1:
+        parser.error("--imageless must be from 0 to 1")
     if "acceptance" in options.kinds and "pull_request" not in options.kinds:
         parser.error("an acceptance needs a pull_request")
     if options.tasks < 1:
@@ -53,7 +62,7 @@ def main():
         shares = {options.backend: options.tasks}
     folder = Path(tempfile.mkdtemp(prefix="reproof-faults-"))
     print(f"Unless all checks pass, the output and the evidence stay in {folder}", file=sys.stderr)
-    choices = options.seed, options.lease, options.hosts, options.kinds
+    choices = options.seed, options.lease, options.hosts, options.kinds, options.imageless
     plans = [plan_for(name, tasks, *choices) for name, tasks in shares.items()]
     # Side by side, since each spends much of its time waiting for leases or for the engine.
     fork = multiprocessing.get_context("fork")

@@ -5,6 +5,7 @@ from collections import Counter
 from tests.faults.evidence import cause_of
 from tests.faults.injections import FAULTS
 from tests.faults.workload.kinds import KINDS
+from tests.faults.workload.trajectories import NO_IMAGE
 
 
 def table(evidence):
@@ -21,6 +22,9 @@ def table(evidence):
         "tasks": events("TaskQueued"),
         "  of them bulk cases": per_kind(
             lambda outcome: len(outcome.of("TaskQueued")) * (outcome.job.variant == "bulk")
+        ),
+        "  of those, without an image": per_kind(
+            lambda o: sum(e["data"]["verdict"] == NO_IMAGE for e in o.of("CaseJudged"))
         ),
         "attempts": events("TaskClaimed"),
         "commands": events("CommandRan"),

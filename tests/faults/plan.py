@@ -23,6 +23,8 @@ class Plan:
     faults: tuple
     lease: float
     hosts: int
+    imageless: float
+    """The share of the bulk cases that need no sandbox, because their image is unavailable."""
 
     @property
     def shots(self):
@@ -51,10 +53,10 @@ class Plan:
         return lanes | {"replayer": 2}
 
 
-def plan_for(backend, tasks, seed, lease=LEASE_SECONDS, hosts=None, kinds=KINDS):
+def plan_for(backend, tasks, seed, lease=LEASE_SECONDS, hosts=None, kinds=KINDS, imageless=0):
     # A study needs TeX, which the image that the tests build for Docker does not have.
     kinds = tuple(kind for kind in kinds if (backend, kind) != ("docker", "research"))
     faults = tuple(fault for fault in FAULTS if CAN_MOUNT or fault not in NEED_ROOT)
     # Each host installs the probed project for itself, which is slow on Docker.
     hosts = hosts or (2 if backend == "bubblewrap" else 1)
-    return Plan(backend, tasks, seed, kinds, faults, lease, hosts)
+    return Plan(backend, tasks, seed, kinds, faults, lease, hosts, imageless)

@@ -16,7 +16,7 @@ class Kinds:
 
     def __init__(self, api, remote, plan):
         self.named = {name: kind(api, remote) for name, kind in KINDS.items()}
-        self._bulk = Bulk(api, remote, plan.bulk_size, plan.seed)
+        self._bulk = Bulk(api, remote, plan)
 
     def of(self, job):
         return self._bulk if job.variant == "bulk" else self.named[job.kind]

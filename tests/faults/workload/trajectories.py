@@ -9,6 +9,7 @@ from tests.replayer.support.replays import fresh_shells
 from tests.support.stand_ins.model_server import MODEL, Says
 
 FAILS, RECOVERS, PASSES = "reproduced", "not_reproduced", "no_failure"
+NO_IMAGE = "image_unavailable"
 _CASE = re.compile(r"key-(run-\d+-\d+)-(step-\d+)")
 _FIXED = ((FAILS,), (FAILS, RECOVERS), (FAILS,))
 _RUNS = {"one-shot": _FIXED, "tight": ((FAILS,),) * 4, "sampled": _FIXED, "loop": _FIXED}
@@ -54,9 +55,12 @@ class Replay(Kind):
 class Bulk(Replay):
     """The cheap cases that make up most of a run: one step each, and no model."""
 
-    def __init__(self, api, remote, size, seed):
+    def __init__(self, api, remote, plan):
         super().__init__(api, remote)
-        verdicts = random.Random(seed).choices((FAILS, RECOVERS, PASSES), (1, 1, 18), k=size)
+        imageless = round(plan.bulk_size * plan.imageless)
+        verdicts = [FAILS, RECOVERS, *[NO_IMAGE] * imageless, *[PASSES] * plan.bulk_size]
+        del verdicts[plan.bulk_size :]
+        random.Random(plan.seed).shuffle(verdicts)
         self.variants = {"bulk": verdicts}
         self._files = {}
 
@@ -70,7 +74,9 @@ class Bulk(Replay):
     def _file(self, verdict):
         if verdict not in self._files:
             script = f"echo > note; test -s {'key' if verdict == FAILS else 'note'}"
-            document = fresh_shells((script, int(verdict != PASSES)))
+            # A recording may not name a local image, so such a case is judged without a sandbox.
+            settings = {"image": "dir:/nowhere"} if verdict == NO_IMAGE else {}
+            document = fresh_shells((script, int(verdict != PASSES)), **settings)
             self._files[verdict] = self.api.put(json.dumps(document).encode())
         return self._files[verdict]
 
