@@ -14,6 +14,7 @@ from reproof.shared.jobs.leases import TaskId
 from reproof.shared.jobs.scheduling.worker import Worker
 from reproof.shared.sandbox.disk_space import CacheFullError
 from reproof.shared.sandbox.interface import Command
+from reproof.shared.sandbox.owners import Owners
 from tests.faults.held import corpus, held_at, job_of, verdicts
 from tests.support.deployments import embedded
 from tests.support.job_services import ChoreDone, ChoreRequest
@@ -143,6 +144,13 @@ def test_a_worker_that_starts_on_a_full_disk_does_not_blame_its_back_end(disk, s
 
     subprocess.run(["mount", "-o", "remount,nr_inodes=10000", disk], check=True)
     assert worker.choose_sandbox().backend.name == "bubblewrap"
+
+
+def test_a_cache_that_is_first_used_on_a_full_disk_gets_its_id_later(disk):
+    with filled(disk), pytest.raises(OSError, match=os.strerror(errno.ENOSPC)):
+        _ = Owners(disk).host
+
+    assert len(Owners(disk).host) == 16
 
 
 @pytest.mark.exhaustive
