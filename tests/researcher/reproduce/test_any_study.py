@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import zipfile
 
 import pytest
@@ -183,6 +184,15 @@ NOT_REPRODUCED = {
         "partial",
         "afresh results/runs/1.txt",
     ),
+    "a pipeline that downloads what it ships": (
+        {
+            "run_all.sh": None,
+            "Makefile": f"results/sum.txt: fetch\n\t{SUM.replace('$', '$$')} > $@ # python\n"
+            "fetch:\n\tcurl https://example.invalid/x.csv > data/x.csv\n",
+        },
+        "partial",
+        "1 of 1 results are the same. Makefile needs the network",
+    ),
     "a pipeline that can make nothing": (
         {"run_all.sh": None, "Makefile": "results/sum.txt: lost.py\n\tpython lost.py\n"},
         "failed",
@@ -246,6 +256,17 @@ def test_r_scripts_run_as_they_did_in_an_old_rstudio(warm_reproof, tmp_path):
     }
     report = check(warm_reproof, tmp_path, files, "--date", "2018-06-01")
     assert report["verdict"] == "reproduced", report["detail"]
+
+
+@slow
+def test_code_that_uses_what_a_library_removed_gets_an_older_one(warm_reproof, tmp_path):
+    code = "import markupsafe\nopen('results/n.txt', 'w').write(markupsafe.soft_unicode(6 * 7))"
+    folder = with_files(tmp_path, {"a.py": code, "results/n.txt": "42"})
+    os.utime(folder / "a.py", (1.69e9, 1.69e9))
+    report = warm_reproof.json("reproduce", folder)
+
+    assert report["verdict"] == "reproduced"
+    assert "pypi markupsafe==2.0.1" in report["environment"]["packages"]
 
 
 def proposing(*scripts):

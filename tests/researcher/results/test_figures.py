@@ -139,3 +139,21 @@ def bars(colour, top, width):
 def test_a_new_style_with_the_old_letters_is_no_other_result(compare):
     assert compare("f.png", bars("blue", 1.2, 4), bars("tab:blue", 1.1, 4.1)).status == "unclear"
     assert compare("f.png", bars("blue", 1.2, 4), bars("red", 1.2, 4)).status == "different"
+
+
+def dashed(height, at):
+    picture = Image.new("RGB", (940, 700), "white")
+    draw = ImageDraw.Draw(picture)
+    draw.rectangle((90, 40, 930, 40 + height), outline="black", width=2)
+    draw.line((100, 100, 900, height), "green", 3)
+    for y in range(38 + height, 52, -14):
+        draw.line((at, y, at, y - 7), "blue", 3)
+    for number, label in enumerate("0 25 50 75 100".split()):
+        draw.text((90 + 200 * number, 660), label, "black", font_size=18)
+    return saved(lambda file: picture.save(file, "PNG"))
+
+
+@slow
+@pytest.mark.parametrize(("at", "status"), [(400, "unclear"), (420, "different")])
+def test_dashes_may_drift_along_their_line_in_a_panel_of_another_size(compare, at, status):
+    assert compare("f.png", dashed(584, 400), dashed(579, at)).status == status

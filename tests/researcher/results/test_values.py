@@ -300,3 +300,8 @@ def test_a_saved_r_object_is_compared_by_its_content(compare):
     assert compare("fit.rds", shipped, lzma.compress(new + one)).status == "same"
     assert compare("fit.rds", shipped, changed).status == "not_compared"
     assert has_changed("fit.rds", shipped, changed, Tolerance(0, 0))
+
+
+@pytest.mark.parametrize("form", ["Rmixmod v. 2.1.{}", "survival version 3.2-{}"])
+def test_a_packages_version_is_no_result(compare, form):
+    assert compare("a.txt", *(f"{form.format(n)}\nn = 3" for n in (5, 10))).status == "same"

@@ -30,6 +30,13 @@ def test_numbers_order_scripts_as_numbers_and_helpers_are_not_steps():
     assert names(files) == ["2_fit.py", "10_plot.R"]
 
 
+@pytest.mark.parametrize(("more", "step"), [({}, "README.Rmd"), ({"fit.R": RUNS}, "fit.R")])
+def test_a_readme_is_run_only_if_it_is_the_whole_study(more, step):
+    study = planned({"README.Rmd": "```{r}\n6 * 7\n```\n", "README.md": "42"} | more)
+    assert [each.name for each in study.plan.steps] == [step]
+    assert (study.shipped.claims, study.shipped.possible) == (set(), {"README.md"})
+
+
 def test_a_script_runs_after_the_one_that_writes_its_input():
     files = {"analyse.py": "print(open('tidy.csv'))", "tidy.py": "frame.to_csv('tidy.csv')"}
     assert names(files) == ["tidy.py", "analyse.py"]
@@ -162,3 +169,9 @@ def test_a_result_counts_whatever_it_is_about():
 def test_a_figure_that_r_copies_to_a_file_is_a_result():
     files = {"a.R": "hist(1:3)\ndev.copy(png, 'images/counts.png')", "images/counts.png": "x"}
     assert planned(files).plan.results == ("images/counts.png",)
+
+
+def test_a_picture_that_is_named_like_a_plot_is_a_result():
+    files = dict.fromkeys(("Residuals_Plot.png", "boxplots 2.pdf", "logo.png"), "1")
+    claims = planned(files | {"a.py": RUNS}).shipped.claims
+    assert claims == {"Residuals_Plot.png", "boxplots 2.pdf"}

@@ -2,6 +2,7 @@
 
 import copy
 import re
+from datetime import timedelta
 from typing import Any
 
 from reproof.researcher.study.contents.code import StudyCode
@@ -18,6 +19,10 @@ from reproof.shared.text import tail
 
 _ABOUT_A_PATH = (CauseKind.ABSOLUTE_PATH, CauseKind.MISSING_DATA)
 _UNDEFINED_IN_R = re.compile(r"object \S+ not found|could not find function")
+_REMOVED = re.compile(
+    r"was removed|(?<!'NoneType' object )has no attribute|cannot import name|unexpected keyword"
+    r"|not a valid package style|defunct|not an exported object"
+)
 _MAX_NOTED_LINKS = 10
 
 
@@ -41,6 +46,21 @@ def with_what_was_missing(study: Study[Any], run: FreshRun) -> Needs:
     return needs
 
 
+def with_older_packages(study: Study[Any], run: FreshRun, years: int) -> Needs | None:
+    """Return the needs at an earlier date, if the code uses something that a library removed.
+
+    Authors seldom have the newest packages on the day of their last commit.
+    """
+    errors = (cause.detail for cause in run.causes if cause.kind is CauseKind.CODE_ERROR)
+    if not study.needs.date or study.needs.is_empty or not any(map(_REMOVED.search, errors)):
+        return None
+    needs = copy.deepcopy(study.needs)
+    needs.date = study.needs.date - timedelta(days=365 * years)
+    failing = f"The code fails with the packages of {study.needs.date}"
+    needs.notes.append(f"{failing}, so those of {needs.date} were used.")
+    return needs
+
+
 def _add_packages(code: StudyCode, complaint: str, needs: Needs) -> None:
     local = {part for path in code.scripts for part in (stem_of(path), *path.split("/"))}
     before = {*needs.modules, *needs.conda}
@@ -51,7 +71,8 @@ def _add_packages(code: StudyCode, complaint: str, needs: Needs) -> None:
         elif module not in local and module.isidentifier():
             needs.modules.setdefault(module, package_for(module))
     for name in map("".join, re.findall(MISSING_R_PACKAGE, complaint)):
-        needs.add_r(name)
+        if name != code.r_package:
+            needs.add_r(name)
     added = sorted({*needs.modules, *needs.conda} - before)
     needs.notes += [f"{name} was added, because the run needed it." for name in added]
 

@@ -11,7 +11,7 @@ from reproof.researcher.study.environment.building import (
     install_packages,
 )
 from reproof.researcher.study.environment.needs import Needs
-from reproof.researcher.study.missing import with_what_was_missing
+from reproof.researcher.study.missing import with_older_packages, with_what_was_missing
 from reproof.researcher.study.planning import PlannedStudy
 from reproof.researcher.study.proposals import propose_repair
 from reproof.researcher.study.records import BuiltEnvironment, CauseKind, ModelProposal
@@ -23,6 +23,7 @@ from reproof.shared.jobs.context.task_context import RequestT, TaskContext
 
 MAX_ADDITIONS = 4
 MAX_PROPOSALS = 2
+YEARS_EARLIER = (2, 5)
 
 _REPAIRABLE = (CauseKind.MISSING_PACKAGE, CauseKind.MISSING_PROGRAM, CauseKind.CODE_ERROR)
 
@@ -68,6 +69,13 @@ def run_with_repairs(
         task.note(f"Running {steps[0].name if len(steps) == 1 else 'the study'}")
         return FirstRun(study, built, run_afresh(study, f"reproduce{suffix}"))
 
+    def if_better(ran: FirstRun[RequestT], needs: Needs, suffix: str) -> FirstRun[RequestT]:
+        try:
+            repaired = run(needs, suffix)
+        except InstallError:
+            return ran
+        return repaired if _progress(repaired.first) > _progress(ran.first) else ran
+
     ran = run(planned.needs, "")
     if own_layout and task.request.setup:
         return ran
@@ -78,6 +86,10 @@ def run_with_repairs(
         if _progress(repaired.first) < _progress(ran.first):
             break
         ran = repaired
+
+    for years in () if own_layout or planned.rules.date else YEARS_EARLIER:
+        if older := with_older_packages(ran.study, ran.first, years):
+            ran = if_better(ran, older, f"-{years}-years-earlier")
 
     proposals = []
     for number in range(MAX_PROPOSALS if task.model.name and not own_layout else 0):
@@ -91,11 +103,7 @@ def run_with_repairs(
         needs.add_packages(packages)
         if needs == ran.study.needs:
             break
-        try:
-            repaired = run(needs, f"-proposed-{number + 1}")
-        except InstallError:
-            break
-        if _progress(repaired.first) <= _progress(ran.first):
+        if (repaired := if_better(ran, needs, f"-proposed-{number + 1}")) is ran:
             break
         ran, proposals[-1] = repaired, proposal.model_copy(update={"is_used": True})
     return replace(ran, proposals=tuple(proposals))

@@ -37,7 +37,7 @@ _REPRESENTATIONS = (
     (re.compile(r"\b(Time:[\s|&]+)\d\d:\d\d:\d\d\b"), r"\1…"),
     (re.compile(r"\b\d+m?s \d+[mu]?s/step"), "…"),
     (re.compile(r"(?:Name: [^,\n]*, )?(?:Length: (\d+), )?dtype(?:: |=)\w+(?:\[\w+\])?"), r"\1"),
-    (re.compile(r"\b((?:[Vv]ersion:?|Python|v) ?)\d+\.\d+\.\d+\b"), r"\1…"),
+    (re.compile(r"\b((?:[Vv]ersion:?|Python|v(?:er)?\.?) ?)\d+\.\d+[.-]\d+\b"), r"\1…"),
     # A printed figure shows its size, and statsmodels once headed its intervals another way.
     (re.compile(r"\b(?:Figure|Axes\w*)\([\d.,;]+x[\d.]+\)"), "…"),
     (re.compile(r"\[95\.0% Conf\. Int\.\]"), "[0.025 0.975]"),

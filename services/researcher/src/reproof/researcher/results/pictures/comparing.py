@@ -176,6 +176,10 @@ def _unmatched(
     ink = np.maximum(distance(old, usual), distance(new, usual))[edge:-edge, edge:-edge]
     # Faint lines are a grid or a legend's frame, unless they are thick enough to be an area.
     strong = missing & ((distance(old, new) > 45) | ndimage.minimum_filter(missing, 5))
+    # Dashes keep their length when a panel's size changes, so they drift along their line.
+    growth = max(abs(pair[0].height - pair[1].height), abs(pair[0].width - pair[1].width))
+    if strong.any() and (far := reach + min(growth, side // 150)) > reach:
+        strong &= _lacking(old, new, far, noise) | _lacking(new, old, far, noise)
     longest = max((max(box.height, box.width) for box in boxes(strong & ~legend)), default=0)
     count = int((strong & ~legend).sum()) or int(missing.any())
     shade = distance(old, np.clip(old, *_range_nearby(new, reach))) * ~legend

@@ -122,6 +122,12 @@ class StudyCode:
         found = [path for path in paths if self._is_code(path)][:MAX_CODE_FILES]
         self.scripts = {path: self._read(path) for path in found}
 
+    @cached_property
+    def r_package(self) -> str | None:
+        """The name of the R package that the study itself is."""
+        found = re.search(r"(?m)^Package: *(\S+)", self.files.text("DESCRIPTION"))
+        return found[1] if found else None
+
     def reached_from(self, text: str, paths: Iterable[str]) -> list[Script]:
         """Return these scripts, those that the commands in `text` name, and all that they use."""
         pending = [Script("", frozenset({"shell"}), text, {})]

@@ -21,7 +21,7 @@ RENDERINGS = (".html", ".md", ".pdf", ".docx", ".tex")
 _FOLDER = re.compile(r"(.*[_ -])?(results?|tables?|outputs?)([\d_ -].*)?|out", re.I)
 _FIGURE_FOLDER = re.compile(r"(.*[_ -])?(fig(ure)?s?|plots?|graphs)([\d_ -].*)?", re.I)
 _NAME = re.compile(r"(.*[_-])?(results?|tables?|summary|output|metrics|scores)([\d_-].*)?", re.I)
-_FIGURE_NAME = re.compile(r"(fig(ure)?|plot)[\d_ .-].*", re.I)
+_FIGURE_NAME = re.compile(r"fig(ure)?[\d_ .-].*|.*(plot|histogram)s?([\d_ .-].*)?", re.I)
 _DATA_FOLDER = re.compile(r"(.*[_ -])?(data(sets?)?|raw|inputs?|external|config)([_ -].*)?", re.I)
 _CACHE = re.compile(
     r"(^|[/_.-])(cached?|precomputed|memo(ized)?)([/_-]|\.\w+$)|(^|/)(_freeze|_targets)/", re.I
@@ -83,6 +83,9 @@ def find_results(
             claims.add(path)
         elif not is_authors(path):
             continue
+        elif _is_readme(path):
+            if stem in sources:
+                possible.add(path)
         elif _is_among_data(path):
             if posixpath.basename(path) in written:
                 possible.add(path)
@@ -133,9 +136,8 @@ def is_result(path: str) -> bool:
     file = PurePosixPath(path)
     is_text = is_document(path) and file.suffix.lower() not in (".tex", ".pdf")
     in_folder = any(map(_FOLDER.fullmatch, file.parts[:-1]))
-    is_read = file.stem.lower() == "readme" and file.suffix.lower() == ".md"
     if (
-        is_read
+        _is_readme(path)
         or not is_comparable(path)
         or (is_text and (is_named_a_paper(path) or not in_folder))
     ):
@@ -158,6 +160,10 @@ def looks_derived(path: str) -> bool:
 
 def is_in_data_folder(path: str) -> bool:
     return any(map(_DATA_FOLDER.fullmatch, path.split("/")[:-1]))
+
+
+def _is_readme(path: str) -> bool:
+    return posixpath.basename(path).lower() == "readme.md"
 
 
 def _is_cache(path: str) -> bool:

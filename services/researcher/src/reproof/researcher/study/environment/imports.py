@@ -89,12 +89,11 @@ def read_code(code: StudyCode, scripts: Sequence[Script], needs: Needs) -> None:
     """Add what these scripts use. Commands count as a shell script."""
     local = {stem_of(path) for path in code.scripts if suffix_of(path) == ".py"}
     local |= {part for path in code.scripts if path.endswith(".py") for part in path.split("/")}
-    own = re.findall(r"(?m)^Package: *(\S+)", code.files.text("DESCRIPTION"))
     for script in scripts:
         if "python" in script.languages:
             _read_python(script, local, needs)
         if script.languages & {"r", "shell"}:
-            _read_r(script, own, needs)
+            _read_r(script, code.r_package, needs)
         if "shell" in script.languages:
             _add_modules(_MODULES_BY_COMMAND, script.text, needs)
             needs.tools |= {tool for use, tool in _TOOLS.items() if re.search(use, script.text)}
@@ -132,7 +131,7 @@ def _is_python_2(text: str) -> bool:
     return False
 
 
-def _read_r(script: Script, own: list[str], needs: Needs) -> None:
+def _read_r(script: Script, own: str | None, needs: Needs) -> None:
     if "r" not in script.languages and not re.search(r"\bRscript\b|\bR (-|CMD)", script.text):
         return
     needs.add_r("R")
@@ -142,7 +141,7 @@ def _read_r(script: Script, own: list[str], needs: Needs) -> None:
     used += ["rmarkdown", "codetools"] * (suffix_of(script.path) in (".rmd", ".qmd"))
     used += ["svglite"] * bool("ggsave" in script.names and ".svg" in text)
     for name in (*used, *r_packages_installed(text)):
-        if name not in own:
+        if name != own:
             needs.add_r(name)
 
 

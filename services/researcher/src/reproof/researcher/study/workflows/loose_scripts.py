@@ -45,6 +45,7 @@ class LooseScripts:
 
     def find(self, code: StudyCode) -> FoundSteps | None:
         scripts = [s for s in code.scripts.values() if _is_step(code, s)]
+        scripts = [s for s in scripts if stem_of(s.path).lower() != "readme"] or scripts
         entries = [s for s in scripts if not any(_runs(other, s) for other in scripts)]
         commands = list(_readme_commands(code))
         steps: list[StudyStep] = []

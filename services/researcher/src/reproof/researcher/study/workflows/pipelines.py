@@ -14,6 +14,7 @@ from reproof.researcher.study.workflows.protocol import FoundSteps
 
 _RULE = re.compile(r"(?m)^([^\s:=#.][^:=#\n]*|\.\.?/[^:=#\n]*)::?(?!=)(.*(?:\n(?:\t.*|(?=\n)))*)")
 _ANALYSIS = re.compile(r"python|Rscript|\bR\b|jupyter|papermill|quarto|julia|stata|matlab", re.I)
+_DOWNLOAD = re.compile(r"\b(curl|wget|download\.file)\b")
 _WHOLE_STUDY = ("reproduce", "replicate", "all")
 _PARTS = ("data", "run", "analysis", "experiments", "results", "tables", "figures", "plots")
 _CHORES = re.compile(
@@ -110,6 +111,12 @@ class Make:
         # Make would refuse a shipped file whose own inputs are missing, unless it is called old.
         if shipped := [name for name in targets if joined(folder, name) in code.files]:
             command += f" $(ls -d -- {shlex.join(shipped)} 2> /dev/null | sed s/^/--old-file=/)"
+        # A target such as `data` that downloads would stop all that depends on it.
+        rules = _RULE.finditer(text)
+        downloads = (
+            name for rule in rules if _DOWNLOAD.search(rule[2]) for name in rule[1].split()
+        )
+        command += "".join(f" --old-file={name}" for name in downloads if name.isidentifier())
         return _pipeline("Make", found, folder, forced, command)
 
 
