@@ -266,7 +266,7 @@ def test_code_that_uses_what_a_library_removed_gets_an_older_one(warm_reproof, t
     report = warm_reproof.json("reproduce", folder)
 
     assert report["verdict"] == "reproduced"
-    assert "pypi markupsafe==2.0.1" in report["environment"]["packages"]
+    assert "pypi MarkupSafe==2.0.1" in report["environment"]["packages"]
 
 
 def proposing(*scripts):

@@ -70,6 +70,14 @@ STUDIES = {
         {"conda python=3.6", "pypi emcee", "pypi ipykernel", "pypi nbclient"},
     ),
     "python 2": ({"a.py": "print 'one'"}, {"conda python=2.7"}),
+    "a notebook from PyCharm": (
+        {
+            "a.ipynb": notebook(
+                "1", "1", kernelspec={"name": "python3"}, language_info={"version": "2.7.6"}
+            )
+        },
+        {"pypi ipykernel", "pypi nbclient"},
+    ),
     "a python 2 notebook": (
         {"a.ipynb": notebook("%time\nprint 'one'", "one")},
         {"conda python=2.7", "pypi ipykernel", "pypi nbclient"},

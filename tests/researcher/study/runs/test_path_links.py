@@ -18,6 +18,10 @@ LINKS = {
         "/home/me/work": "data",
         "clean/y.csv": "data/clean/y.csv",
     },
+    'mount("/content/drive"); read.csv("/content/drive/My/x.csv")': {
+        "/content/drive": ".",
+        "/content/drive/My/x.csv": "data/x.csv",
+    },
     'read.csv("data/x.csv")': {},
     'read.csv("z.csv")': {},
     'read.csv("data/raw/y.csv")': {},

@@ -5,7 +5,9 @@ from importlib.metadata import distributions
 for package in distributions():
     if package.metadata["Name"] and not package.read_text("direct_url.json"):
         print("pypi %s==%s" % (package.metadata["Name"], package.version))
-' 2>/dev/null
+' 2>/dev/null ||
+    # Python before 3.8 lacks that module.
+    "$python" -m pip list --format=freeze --exclude-editable 2>/dev/null | sed -n '/==/s/^/pypi /p'
 # Links are not followed, which leaves out a workspace's own packages.
 [ -f package.json ] && [ "$PWD" != / ] && find . -name package.json -path '*/node_modules/*' 2>/dev/null |
     grep -E '/node_modules/(@[^/]+/)?[^/.][^/]*/package\.json$' | node -e '

@@ -155,7 +155,10 @@ def _read_notebook(script: Script, needs: Needs) -> None:
         needs.add_r("IRkernel")
         return
     needs.modules.setdefault("ipykernel", "ipykernel")
-    needs.set_python(str(table_of(script.metadata.get("language_info")).get("version", "")))
+    version = str(table_of(script.metadata.get("language_info")).get("version", ""))
+    # PyCharm writes 2.7.6 into every notebook, whichever Python runs it.
+    if not (version.startswith("2") and (name == "python3" or needs.oldest_python)):
+        needs.set_python(version)
     read_commands("\n".join(re.findall(r"(?m)^\s*[!%].*pip.*", script.text)), needs)
 
 

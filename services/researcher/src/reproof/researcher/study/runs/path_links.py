@@ -32,9 +32,14 @@ def find_links(code: StudyCode, steps: Iterable[StudyStep]) -> tuple[PathLink, .
             found += _links_of(code, script, folder, by_name)
     links: list[PathLink] = []
     for link in sorted(dict.fromkeys(found), key=lambda link: len(link.spelled)):
-        if not any(link.spelled.startswith(f"{outer.spelled}/") for outer in links):
+        if not any(_leads_to(outer, link) for outer in links):
             links.append(link)
     return tuple(links[:MAX_LINKS])
+
+
+def _leads_to(outer: PathLink, inner: PathLink) -> bool:
+    rest = inner.spelled.removeprefix(f"{outer.spelled}/")
+    return rest != inner.spelled and joined(outer.target, rest) == inner.target
 
 
 def _links_of(
