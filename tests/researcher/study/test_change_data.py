@@ -103,3 +103,12 @@ def test_resampling_keeps_the_range_and_shortening_drops_the_last_rows(name):
 def test_resampling_keeps_identifiers_distinct():
     lines = Changer("resample").file("d.csv", CSV.encode()).decode().splitlines()
     assert [line.partition(",")[0] for line in lines] == ["id", *"012345"]
+
+
+@pytest.mark.parametrize("change", ["resample", "shorten"])
+def test_all_of_a_book_is_changed_and_not_only_its_lines_with_a_number(change):
+    lines = [
+        f"Chapter {n}" if n % 100 == 0 else f"a line {'of words ' * (n % 7)}" for n in range(600)
+    ]
+    changed = Changer(change).file("book.txt", "\n".join(lines).encode()).decode()
+    assert abs(changed.count("words") - "".join(lines).count("words")) > 10

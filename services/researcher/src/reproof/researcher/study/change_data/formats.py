@@ -122,6 +122,9 @@ class Changer:
             return rescale([text])[0] if self.change == "rescale" else text
         shape = shapes.most_common(1)[0][0]
         places = [i for i in places if tuple(map(is_numeric, split[i][1::2])) == shape]
+        if len(places) * 20 < len(filled):  # prose, in which a few lines happen to have a number
+            places = filled[1:]
+            split = {i: ["", lines[i], ""] for i in places}
         rows = self.table([split[i][1::2] for i in places])
         for place, row in zip(places, rows):  # noqa: B905
             split[place][1::2] = row
