@@ -148,7 +148,7 @@ def dashed(height, at):
     draw.line((100, 100, 900, height), "green", 3)
     for y in range(38 + height, 52, -14):
         draw.line((at, y, at, y - 7), "blue", 3)
-    for number, label in enumerate("0 25 50 75 100".split()):
+    for number, label in enumerate(["0", "25", "50", "75", "100"]):
         draw.text((90 + 200 * number, 660), label, "black", font_size=18)
     return saved(lambda file: picture.save(file, "PNG"))
 
