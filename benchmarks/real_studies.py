@@ -128,7 +128,9 @@ def with_one_number_changed(path: Path) -> bytes | None:
     for output in (o for cell in notebook.get("cells", ()) for o in cell.get("outputs", ())):
         holder, key = (output["data"], "text/plain") if "data" in output else (output, "text")
         is_plain = output.get("name") == "stdout" or list(holder) == ["text/plain"]
-        if is_plain and (text := changed("".join(holder[key]))):
+        shown = "".join(holder[key]) if is_plain else ""
+        # `<Figure size 640x480 with 0 Axes>` names an object, and is no result.
+        if not shown.startswith("<") and (text := changed(shown)):
             holder[key] = text
             return json.dumps(notebook).encode()
     return None
