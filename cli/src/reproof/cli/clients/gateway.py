@@ -57,7 +57,7 @@ class GatewayClient:
     def put(self, content: bytes | IO[bytes]) -> Blob:
         file = io.BytesIO(content) if isinstance(content, bytes) else content
         if file.seek(0, os.SEEK_END) > MAX_WHOLE_BYTES:
-            # An earlier release's gateway refuses this, and so does one that has just lost a chunk.
+            # The gateway refuses this if it has just reclaimed a chunk that it said it had.
             with suppress(InputError):
                 if blob := self._put_changes(file):
                     return blob

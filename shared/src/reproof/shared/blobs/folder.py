@@ -1,7 +1,6 @@
 """Stores blobs as files in a local folder."""
 
 import os
-import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
@@ -70,7 +69,7 @@ class FolderBackend:
     def check(self) -> str:
         self.root.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=self.root).close()
-        return f"{self.root}, with {shutil.disk_usage(self.root).free / 2**30:.0f} GiB free"
+        return str(self.root)
 
     def _path(self, name: str) -> str:
         """Each command stores several blobs, and pathlib would double the cost of that."""
