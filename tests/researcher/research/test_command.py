@@ -55,9 +55,9 @@ def test_a_pause_at_the_plan_goes_on_only_with_the_same_brief(command, script, t
     assert "the brief has changed" in command.refuses("resume", job_id)
     assert "the brief has changed" in command.refuses("resume", job_id, "--brief", "A third one.")
     (out / "plan/plan.json").write_text("my own")
-    assert "the plan is not valid JSON" in command.refuses(
-        "resume", job_id, "--brief", BRIEF, "--out", out
-    )
+    refused = command.run("resume", job_id, "--brief", BRIEF, "--out", out, status=2).stderr
+    assert "plan.json has been edited" in refused
+    assert "the plan is not valid JSON" in refused
     command.run("report", job_id, "--out", out)
     assert [kept.read_text() for kept in out.glob("plan/plan.json.*~")] == ["my own"]
     assert "a new folder" in command.refuses("research", BRIEF, "--budget", 1, "--out", out)

@@ -171,7 +171,7 @@ def test_a_session_can_build_and_see_its_paper(before, script):
     before("manuscript").run("manuscript")
 
     built, page, broken = results(script.asked("manuscript")[2])
-    assert (built, page) == ("Built manuscript/main.pdf, and all checks pass.", "<image>")
+    assert (built, page) == ("Built manuscript/main.pdf. The paper's checks pass.", "<image>")
     assert "cannot be rendered" in broken
 
 
