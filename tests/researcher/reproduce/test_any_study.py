@@ -8,7 +8,7 @@ import zipfile
 import pytest
 
 from tests.researcher.reproduce.test_wrong_verdicts import check
-from tests.researcher.support.studies import notebook, with_files
+from tests.researcher.support.studies import notebook, png, with_files
 from tests.support.stand_ins.model_server import MODEL, Says
 
 slow = pytest.mark.exhaustive
@@ -267,6 +267,37 @@ def test_code_that_uses_what_a_library_removed_gets_an_older_one(warm_reproof, t
 
     assert report["verdict"] == "reproduced"
     assert "pypi MarkupSafe==2.0.1" in report["environment"]["packages"]
+
+
+DRAWS = """import matplotlib.pyplot as plt
+xs = [float(x) for x in list(open("data/x.csv"))[1:]]
+plt.rcParams["font.sans-serif"] = ["Arial", "DejaVu Sans"]
+plt.bar(range(len(xs)), xs)
+plt.show()
+plt.plot(xs)
+plt.title(f"The largest of the values is {max(xs)}")
+plt.savefig("figures/line.png")
+"""
+
+
+@slow
+def test_figures_are_drawn_as_on_a_desktop_with_its_windows_and_fonts(warm_reproof, tmp_path):
+    def report_on(name, code, shipped, *flags):
+        files = {"a.py": code, "data/x.csv": HONEST["data/x.csv"], "figures/line.png": shipped}
+        flags += ("--date", "2025-06-01", "--out", str(tmp_path / f"{name}-out"))
+        return check(warm_reproof, tmp_path / name, files, *flags)
+
+    # The author's copy: with Arial, and without the bars, whose window was closed.
+    arial = "mkdir -p ~/.fonts; cp /opt/study/conda/fonts/arial.ttf ~/.fonts; rm -r ~/.cache/mat*"
+    authors = DRAWS.replace("plt.show()", "plt.close()")
+    report_on("author", authors, png("red"), "--package", "conda:mscorefonts", "--setup", arial)
+    (drawn,) = (tmp_path / "author-out").glob("compared/*reproduced*")
+
+    report = report_on("same", DRAWS, drawn.read_bytes())
+    assert report["verdict"] == "reproduced", report["detail"]
+    assert "such as Arial, were added" in report["environment"]["notes"][-1]
+    other_title = DRAWS.replace("{max(xs)}", "{max(xs) + 1}")
+    assert report_on("other", other_title, drawn.read_bytes())["verdict"] != "reproduced"
 
 
 def proposing(*scripts):

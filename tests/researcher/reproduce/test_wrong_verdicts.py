@@ -271,16 +271,25 @@ def test_a_false_number_is_found_in_every_document(warm_reproof, tmp_path):
         (shipping("results/table.csv", "a\n1\n"), "partial"),
         (shipping("manuscript/numbers.tex", r"\def\a{9.9}", r"\def\a{2.875}"), "mismatch"),
         (
-            shipping("results/t.csv", "spread\n3.5", "spread\n3.5")
-            | {"paper.md": "The spread is 3.5."},
+            study(
+                *(READ, MEAN, "open('results/t.csv', 'w').write(f'total\\n{sum(xs)}')"),
+                files={"results/t.csv": "total\n11.5", "paper.md": "The total is 11.5."},
+            ),
             "reproduced",
+        ),
+        (
+            shipping("data/t.csv", "auc\n0.934", "auc\n0.934") | {"paper.md": "The AUC is 0.934."},
+            "partial",
         ),
         (
             study(READ, "m = {'survival_time': max(xs)}", claimed={"survival_time": 9.5}),
             "mismatch",
         ),
     ],
-    ids=["unreadable paper", "unwritten table", "stale macros", "quoted table", "not a timing"],
+    ids=[
+        *("unreadable paper", "unwritten table", "stale macros"),
+        *("quoted table", "quoted typed data", "not a timing"),
+    ],
 )
 @slow
 def test_other_claims(warm_reproof, tmp_path, files, verdict):

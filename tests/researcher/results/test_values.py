@@ -34,9 +34,11 @@ SESSION = (
         ("t.txt", "Time: 10:01:02  AIC: 7.5", "Time: 23:59:00  AIC: 7.5"),
         ("t.tex", TABLE % ("\\hline", "\\hline", 2), TABLE % ("\\toprule", "", "\\textbf{2}")),
         ("t.tex", "\\def\\a{1}\n\\def\\b{2}", "\\newcommand{\\b}{2}\n\\newcommand{\\a}{1}"),
+        ("t.tex", "hline{17}={1-4}{solid},\nn & 5", "hline{16}={1-4}{solid},\nn & 5"),
         ("r.html", SESSION % (1, 22), SESSION % (4, 45)),
         ("o.txt", "Figure(480x320)\n[95.0% Conf. Int.]", "Figure(432x288)\n[0.025  0.975]"),
         ("r.md", "It's 2.5 -- no more", "It\u2019s 2.5 \u2013 no more"),
+        ("r.md", "# A tibble: 1 x 2\nukcto~ 0.5", "# A tibble: 1 \u00d7 2\nukcto… 0.5"),
         ("r.md", "The mean\nis 2.5.", "The mean is\n2.5."),
     ],
 )

@@ -175,3 +175,22 @@ def test_a_picture_that_is_named_like_a_plot_is_a_result():
     files = dict.fromkeys(("Residuals_Plot.png", "boxplots 2.pdf", "logo.png"), "1")
     claims = planned(files | {"a.py": RUNS}).shipped.claims
     assert claims == {"Residuals_Plot.png", "boxplots 2.pdf"}
+
+
+FETCH = "rule fetch:\n    output: 'a.csv'\n    shell: 'get > {output}'\n\n"
+FIT = "rule fit:\n    input: 'a.csv'\n    output: 'b.csv'\n    shell: 'fit {input}'\n"
+
+
+@pytest.mark.parametrize(
+    ("snakefile", "goals"),
+    [
+        ("rule everything:\n    input: 'b.csv'\n" + FETCH + FIT, []),
+        (FETCH + FIT + "rule reproduce:\n    input: 'b.csv'\n", ["reproduce"]),
+        (FETCH + FIT + "rule each:\n    output: '{n}.png'\n", ["fetch", "fit"]),
+        ("rule clean:\n    shell: 'rm b.csv'\n" + FIT, ["fit"]),
+        (FETCH + FIT + "    default_target: True\n", []),
+    ],
+)
+def test_snakemake_makes_the_whole_study_and_not_only_its_first_rule(snakefile, goals):
+    (step,) = planned({"Snakefile": snakefile}).plan.steps
+    assert step.command.partition(" --")[0].split() == ["snakemake", *goals]

@@ -91,6 +91,14 @@ STUDIES = {
         },
         {"conda python=3.8", "conda scikit-learn=0.23.2", "conda numpy=1.19.2"},
     ),
+    "a freeze of every Python package": (
+        {
+            "a.py": "import sklearn, slugify\nprint(1)",
+            "requirements.txt": "scikit-learn==1.4.0\npython-slugify==8.0.4\ntensorflow==2.17.0\n"
+            + "".join(f"other{n}==1.0\n" for n in range(90)),
+        },
+        {"pypi scikit-learn==1.4.0", "pypi python-slugify==8.0.4", "pypi slugify"},
+    ),
     "nothing": (PYTHON | {"Dockerfile": "FROM rocker/r-ver:4.1.0"}, set()),
 }
 

@@ -42,6 +42,7 @@ from reproof.researcher.study.workflows.entry_scripts import OwnLayout
 from reproof.shared.blobs import Blob, blobs_in
 from reproof.shared.jobs.context.sandboxes import Environment
 from reproof.shared.jobs.context.task_context import RequestT, TaskContext
+from reproof.shared.text import printable
 
 _NAME = "the claimed metrics file"
 _NO_CONTROL = "This run was not made, because the claimed metrics did not match."
@@ -95,8 +96,8 @@ def judge_study(
     name, blobs = study.rules.metrics_file, study.task.blobs
     claimed = parse_metrics(study.files.read(name), _NAME) if study.own_layout else {}
     is_failed = study.own_layout and first.execution.failures
-    compared = Regeneration([first], {}) if is_failed else regenerate(study, first, phase)
-    first = compared.first
+    compared = Regeneration(study, [first], {}) if is_failed else regenerate(study, first, phase)
+    study, first = compared.study, compared.first
     judgement = _judge_metrics(study, compared, claimed) if study.own_layout else None
     matched = {key: claimed[key] for key in claimed if judgement and key in judgement.matched}
 
@@ -121,7 +122,7 @@ def judge_study(
     judgement = conclude(judgement, findings, study.rules.data_analysis)
 
     found = {"results": tuple(rows), "numbers": papers.numbers, "causes": causes}
-    details = (known or Details()).model_copy(update=found | {"steps": step_runs(first)})
+    details = _with_run(known or Details(), compared).model_copy(update=found)
     has_metrics = study.own_layout and produced_metrics(study, first.execution)[1] is None
     produced = study.fresh_content(first.execution, name) if has_metrics else None
     return StudyCheck(
@@ -140,6 +141,14 @@ def judge_study(
         details=blobs.put(details.model_dump_json().encode()),
         pictures=tuple(dict.fromkeys(blobs_in(details))),
     )
+
+
+def _with_run(known: Details, compared: Regeneration) -> Details:
+    """Add the steps, and what the comparison has added to the environment."""
+    if built := known.environment:
+        notes = dict.fromkeys((*built.notes, *map(printable, compared.study.needs.notes)))
+        built = built.model_copy(update={"notes": tuple(notes)})
+    return known.model_copy(update={"environment": built, "steps": step_runs(compared.first)})
 
 
 def _judge_metrics(

@@ -10,7 +10,6 @@ from reproof.researcher.manuscript.documents import is_document
 from reproof.researcher.reproduce.regeneration import Regeneration
 from reproof.researcher.reproduce.verdict import OtherChecks
 from reproof.researcher.results.metrics import Metrics
-from reproof.researcher.results.outcome import ResultStatus
 from reproof.researcher.results.result_files import MAX_RESULT_BYTES, quotable_values
 from reproof.researcher.study.contents.code import is_authors
 from reproof.researcher.study.contents.files import StudyFiles, suffix_of
@@ -104,7 +103,7 @@ def paper_findings(papers: PapersCheck, own_layout: bool, *, must_draw: bool) ->
 
 def _quotable(study: Study[RequestT], compared: Regeneration) -> dict[str, Metrics]:
     files, run = study.files, compared.first.execution
-    same = [p for p in compared.with_status(ResultStatus.SAME) if files.size(p) <= MAX_RESULT_BYTES]
+    same = [p for p in compared.confirmed if files.size(p) <= MAX_RESULT_BYTES]
     contents = {path: files.read(path) for path in same if suffix_of(path) not in PICTURES}
     if not study.own_layout:  # many studies ship no file for what their paper quotes
         contents |= {

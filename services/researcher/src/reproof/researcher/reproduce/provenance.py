@@ -14,7 +14,6 @@ from reproof.researcher.reproduce.regeneration import Regeneration
 from reproof.researcher.results.comparators.protocol import A_FIGURE
 from reproof.researcher.results.comparators.registry import comparator_for
 from reproof.researcher.results.metrics import Metrics, values
-from reproof.researcher.results.outcome import ResultStatus
 from reproof.researcher.results.result_files import MAX_RESULT_BYTES, quotable_values
 from reproof.researcher.study.change_data import TABLE_SUFFIXES
 from reproof.researcher.study.contents.code import Script, is_authors
@@ -44,7 +43,7 @@ class Provenance:
         self._study, self._files = study, study.files
         first = compared.first
         fresh = first.fresh - {study.rules.metrics_file} if study.own_layout else first.fresh
-        self.results = [path for path in compared.with_status(ResultStatus.SAME) if path in fresh]
+        self.results = [path for path in compared.confirmed if path in fresh]
         self._scripts = self._reached_by(study.steps)
         absent = first.withheld | study.never_given | compared.rows.keys()
         self._given = [

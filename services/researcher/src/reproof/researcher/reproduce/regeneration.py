@@ -3,7 +3,9 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
+from reproof.researcher.reproduce.fonts import with_core_fonts
 from reproof.researcher.results.figure_runs import FigureJudge
 from reproof.researcher.results.metrics import MAX_METRICS_BYTES, Metrics, parse_metrics
 from reproof.researcher.results.outcome import MAX_RUNS, ResultFile, ResultStatus
@@ -19,6 +21,7 @@ from reproof.researcher.study.contents.shipped_results import (
     SAVED_OBJECTS,
     is_comparable,
     is_result,
+    is_run_in_own_layout,
     looks_derived,
 )
 from reproof.researcher.study.runs.execution import Execution, Study
@@ -41,6 +44,8 @@ _TOO_WIDE = (
 class Regeneration:
     """How the results that the runs wrote compare with the shipped ones."""
 
+    study: Study[Any]
+    """In the environment that the runs had."""
     runs: Sequence[FreshRun]
     """They were all given the same files."""
     rows: Mapping[str, ResultFile]
@@ -48,6 +53,16 @@ class Regeneration:
     @property
     def first(self) -> FreshRun:
         return self.runs[0]
+
+    @property
+    def confirmed(self) -> list[str]:
+        """The results that are the same. What Reproof's own layout keeps in `data/` is none."""
+        same = self.with_status(ResultStatus.SAME)
+        return [p for p in same if not (self.study.own_layout and is_run_in_own_layout(p))]
+
+    @property
+    def unlike_figures(self) -> int:
+        return sum(not pair.same for row in self.rows.values() for pair in row.pictures)
 
     def with_status(self, status: ResultStatus) -> list[str]:
         return [path for path, row in self.rows.items() if row.status is status]
@@ -57,6 +72,12 @@ def regenerate(study: Study[RequestT], first: FreshRun, phase: str) -> Regenerat
     """Compare the results, and tell those that vary from those that differ in the same way."""
     judge = FigureJudge(study.task.blobs)
     compared = _compare_all(study, [first], {}, judge)
+    if compared.unlike_figures and (with_fonts := with_core_fonts(study, f"{phase}-fonts")):
+        study.task.note("Running it again with the fonts of Windows and macOS")
+        other = run_once(with_fonts, first.withheld, first.unforced, f"{phase}-with-fonts")
+        redrawn = _compare_all(with_fonts, [other], {}, judge)
+        if other.fresh >= first.fresh and redrawn.unlike_figures < compared.unlike_figures:
+            study, first, compared = with_fonts, other, redrawn
     differing = len(compared.with_status(ResultStatus.DIFFERENT))
     if differing and (inputs := possibly_read(study, first)):
         study.task.note("Running it again with the shipped files that it does not write")
@@ -109,7 +130,7 @@ def _compare_all(
             rows[path] = ResultFile(
                 path=path, status=ResultStatus.NOT_REGENERATED, detail=_DECLARED
             )
-    return Regeneration(runs, rows | _duplicates(study, first, rows))
+    return Regeneration(study, runs, rows | _duplicates(study, first, rows))
 
 
 def _with_place(row: ResultFile, run: FreshRun) -> ResultFile:

@@ -42,12 +42,14 @@ _REPRESENTATIONS = (
     (re.compile(r"\b(?:Figure|Axes\w*)\([\d.,;]+x[\d.]+\)"), "…"),
     (re.compile(r"\[95\.0% Conf\. Int\.\]"), "[0.025 0.975]"),
     (re.compile(r"(?m)^\[\d\] (?=[A-Z][a-z]+ )"), ""),  # the number of one of its footnotes
+    (re.compile(r"(?<=\w)~(?= |$)", re.M), "…"),  # where a tibble cuts a word short
 )
 _GROUPED = re.compile(r"(?<![^\s|$(-])\d{1,3}(?:,\d{3})+(?!,?\d)")
 _LAYOUT = re.compile(r"[\s|]+|[-=_:]{3,}|(?<=#)\.")
-# Some versions of pandoc make quotation marks and dashes typographic, and others do not.
+# Some versions of pandoc make punctuation typographic, and R does where the locale allows it.
 _AS_TYPED = str.maketrans(
     {"\u2018": "'", "\u2019": "'", "\u201c": '"', "\u201d": '"', "\u2013": "--", "\u2014": "---"}
+    | {"…": "...", "\u00d7": "x", "\u2139": "i", "\u2500": "-"}
 )
 _IN_A_NAME = re.compile(r"(?<=[A-Za-z_])")
 _UNIT = re.compile(r" ?([mun]?s|secs?|seconds|mins?|minutes)\b")

@@ -19,6 +19,7 @@ _MACRO = re.compile(
 )
 _TEX_LAYOUT = re.compile(
     rf"\\begin\{{(?:tabular|longtable|array)\}}(?:\[\w\])?(?:{_GROUP})?|\\(?:begin|end)\{{[\w*]+\}}"
+    rf"|^\s*(?:[hv]line|column|row|cell|colspec)(?:{_GROUP})*=(?:{_GROUP})+,?\s*$"  # of tabularray
     rf"|\\multicolumn\{{\d+\}}{_GROUP}|\\multirow(?:\[\w\])?\{{\d+\}}{_GROUP}"
     r"|\\(?:cmidrule(?:\(\w*\))?|cline)\{[\d-]+\}|\\\\(?:\[[-\d.]+\w\w\])?"
     r"|\\(?:(?:top|mid|bottom)rule|hline|centering|text(?:bf|it|rm)|bfseries|emph|num|xspace)\b|[{}$]"

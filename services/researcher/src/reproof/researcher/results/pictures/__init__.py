@@ -80,7 +80,8 @@ def on_white(content: bytes) -> "Image":
         if picture.mode.startswith(("I", "F")):  # converting would clip every value above 255
             top = 65535 if picture.mode.startswith("I;16") else picture.getextrema()[1] or 1
             picture = picture.convert("F").point(lambda value: value * (255 / top))  # type: ignore[operator]
-        if not picture.has_transparency_data:
+        is_opaque = picture.mode == "RGBA" and picture.getchannel("A").getextrema() == (255, 255)
+        if is_opaque or not picture.has_transparency_data:
             return picture.convert("RGB")
         white = Image.new("RGBA", picture.size, "white")
         return Image.alpha_composite(white, picture.convert("RGBA")).convert("RGB")

@@ -4,14 +4,14 @@ Another renderer moves a stroke by under a pixel, but another digit has a stroke
 none. So only ink that has no ink near it in the other label counts.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from PIL import Image
 from scipy import ndimage
 
-from reproof.researcher.results.pictures.layout import Label, Layout, Pixels, union
+from reproof.researcher.results.pictures.layout import Box, Label, Layout, Pixels, union
 
 _ALIKE = 0.035
 """The largest mismatch between two renderings of the same text. A changed digit gives more."""
@@ -37,23 +37,37 @@ class LabelCounts:
 def compare_labels(one: Layout, other: Layout) -> LabelCounts:
     """Try each way of grouping letters into labels, since fonts space them differently."""
     tried = []
+    known: dict[tuple[Box, Box], float] = {}
+
+    def score(old: Label, new: Label) -> float:
+        """Most labels are the same in each grouping."""
+        if (key := (old.box, new.box)) not in known:
+            known[key] = _mismatch(old, new, max(one.drawing.shape) / 25)
+        return known[key]
+
     for old, new in zip(one.groupings, other.groupings, strict=True):
-        tried.append(counts := _count(one, other, old, new))
+        tried.append(counts := _count(one, other, old, new, score))
         if not counts.unlike + counts.alone:
             break
     return min(tried, key=lambda counts: counts.unlike + counts.alone)
 
 
-def _count(one: Layout, other: Layout, old: Sequence[Label], new: Sequence[Label]) -> LabelCounts:
+def _count(
+    one: Layout,
+    other: Layout,
+    old: Sequence[Label],
+    new: Sequence[Label],
+    score: Callable[[Label, Label], float],
+) -> LabelCounts:
     if not old or not new:
         return LabelCounts(alone=len(old) + len(new))
     gaps = np.abs(_centres(old, one)[:, None] - _centres(new, other)[None]).max(2)
     scores = [
-        _mismatch(old[a], new[b], max(one.drawing.shape) / 25)
+        score(old[a], new[b])
         for a, b in enumerate(gaps.argmin(1))
         if gaps[a, b] < _REACH and gaps[:, b].argmin() == a
     ]
-    identical, unlike = scores.count(0), sum(score > _ALIKE for score in scores)
+    identical, unlike = scores.count(0), sum(each > _ALIKE for each in scores)
     alone = max(len(old), len(new)) - len(scores)
     return LabelCounts(identical, len(scores) - identical - unlike, unlike, alone)
 

@@ -68,6 +68,12 @@ def add_study(
     return install(task, base, layer, phase)
 
 
+def add_fonts(task: TaskContext[RequestT], base: Environment, phase: str) -> Environment:
+    """Add Arial and the other fonts that Windows and macOS have, after `install_packages`."""
+    command = f"cd {HOME} && tools/python -m installer.fonts"
+    return install(task, base, Install([command], env=ACTIVATED, subject="fonts"), phase)
+
+
 def describe_environment(
     task: TaskContext[RequestT], environment: Environment, needs: Needs, phase: str
 ) -> BuiltEnvironment:

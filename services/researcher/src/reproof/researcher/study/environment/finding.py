@@ -8,8 +8,8 @@ from packaging.version import Version
 
 from reproof.researcher.study.contents.code import Script, StudyCode, is_authors
 from reproof.researcher.study.contents.files import StudyFiles, folder_of, suffix_of
-from reproof.researcher.study.environment import imports, install_commands, package_files
-from reproof.researcher.study.environment.needs import Needs, package_name
+from reproof.researcher.study.environment import exports, imports, install_commands, package_files
+from reproof.researcher.study.environment.needs import Needs
 from reproof.researcher.study.plan import StudyStep
 from reproof.shared.errors import InputError
 
@@ -37,7 +37,6 @@ _COMPILES = re.compile(
     r"|\b(r?stan|cmdstan\w+|brms|rethinking|nimble|TMB|odin|pomp|pymc3?|theano|pytensor|[cC]ython)\b"
 )
 _MAX_DEPTH = 2
-_MAX_LISTED_PINS = 80
 _MAX_FIGURES, _MAX_FIGURE_BYTES = 20, 4 << 20
 
 
@@ -61,7 +60,7 @@ def find_needs(
     imports.read_code(code, scripts, needs)
     if needs.modules.keys() - needs.pypi.keys() - needs.conda.keys() or len(needs.conda) > before:
         needs.sources.append("imports")
-    _drop_unused_of_export(scripts, needs)
+    exports.drop_unused(scripts, needs)
     if not any("r" in script.languages for script in scripts) and not any(
         re.search(r"\bRscript\b|\bR (-|CMD)|rpy2", script.text) for script in scripts
     ):  # R is large, and a Dockerfile often has it only because its base image does
@@ -113,19 +112,6 @@ def _scripts_run(code: StudyCode, steps: Sequence[StudyStep]) -> list[Script]:
     return (
         code.reached_from(commands, [*matched, *(s.path for s in reached)]) if matched else reached
     )
-
-
-def _drop_unused_of_export(scripts: Sequence[Script], needs: Needs) -> None:
-    """An export of all of someone's conda packages counts as a lock file, not as a list."""
-    pins = [name for name, spec in needs.conda.items() if spec.startswith(f"{name}=")]
-    if len(pins) <= _MAX_LISTED_PINS:
-        return
-    words = {word.lower() for script in scripts for word in script.names}
-    words |= {"python", "numpy", "pytorch", "pytables", *map(package_name, needs.modules.values())}
-    for name in pins:
-        if not name.startswith("r-") and name.replace("matplotlib-base", "matplotlib") not in words:
-            del needs.conda[name]
-    needs.notes.append(f"Of {len(pins)} pinned conda packages, only those in use were installed.")
 
 
 def _may_compile(files: StudyFiles, scripts: Sequence[Script], needs: Needs) -> bool:

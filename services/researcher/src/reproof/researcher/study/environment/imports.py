@@ -65,6 +65,7 @@ _MODULES_BY_USE = {
     r"to_latex|\.style\.": ("jinja2",),
     r"to_markdown": ("tabulate",),
     r"read_html": ("lxml",),
+    r"\.write_image\(": ("kaleido",),
     r"%matplotlib|%pylab|\.(plot|hist)[(.]": ("matplotlib",),
 }
 _MODULES_BY_COMMAND = {
@@ -139,6 +140,7 @@ def _read_r(script: Script, own: str | None, needs: Needs) -> None:
     used = [loaded or qualified for loaded, qualified in _R_USE.findall(text)]
     # Every R has codetools except conda's, and knitr needs it for a cached chunk.
     used += ["rmarkdown", "codetools"] * (suffix_of(script.path) in (".rmd", ".qmd"))
+    used += ["lmtest"] * ("modelsummary" in used)  # without it, a table silently lacks its F test
     used += ["svglite"] * bool("ggsave" in script.names and ".svg" in text)
     for name in (*used, *r_packages_installed(text)):
         if name != own:

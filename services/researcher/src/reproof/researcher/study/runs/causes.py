@@ -33,7 +33,7 @@ _PATTERNS = {
         r"Temporary failure in name resolution|Name or service not known|Network is unreachable"
         r"|[Cc]ould(?: not|n't) resolve host|unable to resolve host|URLError|NameResolutionError"
         r"|cannot open URL|cannot open the connection to 'http|ConnectionError|gaierror"
-        r"|No matching distribution found|Failed to connect|EAI_AGAIN"
+        r"|No matching distribution found|Failed to connect to \S+ port|EAI_AGAIN"
     ),
     CauseKind.MISSING_PACKAGE: f"{MISSING_MODULE}|{MISSING_R_PACKAGE}",
     CauseKind.ABSOLUTE_PATH: (

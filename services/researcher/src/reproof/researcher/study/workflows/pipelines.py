@@ -13,6 +13,7 @@ from reproof.researcher.study.plan import StudyStep
 from reproof.researcher.study.workflows.protocol import FoundSteps
 
 _RULE = re.compile(r"(?m)^([^\s:=#.][^:=#\n]*|\.\.?/[^:=#\n]*)::?(?!=)(.*(?:\n(?:\t.*|(?=\n)))*)")
+_SNAKEMAKE_RULE = re.compile(r"(?m)^(?:rule|checkpoint) +(\w+) *:(.*(?:\n(?:[ \t].*|(?=\n)))*)")
 _ANALYSIS = re.compile(r"python|Rscript|\bR\b|jupyter|papermill|quarto|julia|stata|matlab", re.I)
 _DOWNLOAD = re.compile(r"\b(curl|wget|download\.file)\b")
 _WHOLE_STUDY = ("reproduce", "replicate", "all")
@@ -31,7 +32,8 @@ class Snakemake:
         if not (found := _outermost(code, "snakefile")):
             return None
         folder = folder_of(re.sub(r"(^|/)workflow/(?=[^/]+$)", r"\1", found[0]))
-        command = "snakemake --cores all --keep-going"
+        goals = _snakemake_goals(code.scripts[found[0]].text)
+        command = shlex.join(["snakemake", *goals, "--cores", "all", "--keep-going"])
         return _pipeline("Snakemake", found, folder, f"{command} --forceall", command)
 
 
@@ -118,6 +120,24 @@ class Make:
         )
         command += "".join(f" --old-file={name}" for name in downloads if name.isidentifier())
         return _pipeline("Make", found, folder, forced, command)
+
+
+def _snakemake_goals(text: str) -> list[str]:
+    """Return no rule if the default one gathers the results. Often it is only the first step."""
+    rules = dict(_SNAKEMAKE_RULE.findall(text))
+    first = next(iter(rules), "")
+    is_gathering = "output:" not in rules.get(first, "") and not _CHORES.fullmatch(first)
+    if is_gathering or "default_target" in text:
+        return []
+    if whole := [name for name in _WHOLE_STUDY if name in rules]:
+        return whole[:1]
+    # A rule with a wildcard cannot be a goal. Braces in a command are not wildcards.
+    files = {n: re.split(r"\b(?:shell|run|message):", body)[0] for n, body in rules.items()}
+    return [
+        name
+        for name, body in files.items()
+        if "output:" in body and "{" not in body and not _CHORES.fullmatch(name)
+    ]
 
 
 def _goals(code: StudyCode, path: str) -> list[str] | None:

@@ -9,6 +9,7 @@ import subprocess
 import sys
 from collections.abc import Sequence
 from datetime import datetime, timedelta, timezone
+from pathlib import Path
 from typing import Any
 
 from .compromise import HOME, name_of, note, note_other_versions, satisfy, stop_at_outage
@@ -25,8 +26,10 @@ _COMPILERS = re.compile(
 )
 
 
-def install_conda(specs: list[str], date: str | None, *, compiles: bool) -> list[str]:
-    """Install into `PREFIX`, and return the specs that could not be had."""
+def install_conda(
+    specs: list[str], date: str | None, *, compiles: bool = False, prefix: Path = PREFIX
+) -> list[str]:
+    """Install the packages, list them beside `prefix`, and return those that could not be had."""
     pip = [str(HOME / "tools/uv"), "pip", "install", "--quiet", "--python", sys.executable]
     unpinned = {name: value for name, value in os.environ.items() if name != "UV_CONSTRAINT"}
     subprocess.run([*pip, "--target", _SCRATCH, "py-rattler>=0.30,<1"], check=True, env=unpinned)
@@ -85,14 +88,14 @@ def install_conda(specs: list[str], date: str | None, *, compiles: bool) -> list
     print(f"Downloading {len(records)} conda packages", flush=True)
     installing = rattler.install(
         records,
-        PREFIX,
+        prefix,
         cache_dir=f"{_SCRATCH}/packages",
         execute_link_scripts=True,
         show_progress=False,
     )
     asyncio.run(installing)
     lines = sorted(f"{r.name.normalized}={r.version}\n" for r in records)
-    (HOME / "conda.txt").write_text("".join(lines))
+    prefix.with_suffix(".txt").write_text("".join(lines))
     return missing
 
 

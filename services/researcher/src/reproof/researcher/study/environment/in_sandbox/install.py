@@ -33,11 +33,16 @@ _KERNELS = {
     "r": ["R", "--slave", "-e", "IRkernel::main()", "--args", "{connection_file}"],
 }
 _ON_PYPI_AS = {"snakemake-minimal": "snakemake", "pytorch": "torch", "pytables": "tables"}
-# Editors put a project's top folder on the import path, and many studies rely on that.
-_IMPORT_PATH = """import sysconfig
-with open(sysconfig.get_path("purelib") + "/study.pth", "w") as file:
-    file.write("/study\\n/study/src\\n")
+# A script's author closed each window that `plt.show()` opened, so the next plot began afresh.
+_BACKEND = """from matplotlib.backends.backend_agg import *
+FigureCanvas = FigureCanvasAgg
+
+def show(block=None):
+    from matplotlib import pyplot
+    if block or (block is None and not pyplot.isinteractive()):
+        pyplot.close("all")
 """
+_PRINT_SITE = "import sysconfig; print(sysconfig.get_path('purelib'))"
 
 
 def main(wanted: dict[str, Any]) -> None:
@@ -67,12 +72,19 @@ def main(wanted: dict[str, Any]) -> None:
         _write(HOME / "jupyter/kernels" / name / "kernel.json", json.dumps(kernel))
     if wanted["pypi"] or wanted["modules"] or from_pypi:
         python = str(PREFIX / "bin/python") if (PREFIX / "bin/python").exists() else sys.executable
-        # Old releases of Matplotlib look for a screen unless they are told not to.
-        _write(Path.home() / ".config/matplotlib/matplotlibrc", "backend: Agg\n")
         install_python(python, wanted, from_pypi)
-        subprocess.run([python, "-c", _IMPORT_PATH], capture_output=True)
+        _configure(Path(subprocess.check_output([python, "-c", _PRINT_SITE], text=True).strip()))
         import_all(python, [*wanted["modules"], "matplotlib.pyplot", "ipykernel.kernelapp"])
     subprocess.run(["rm", "-rf", "/var/tmp/uv-cache", "/var/tmp/rattler"])
+
+
+def _configure(site: Path) -> None:
+    # Editors put a project's top folder on the import path, and many studies rely on that.
+    _write(site / "study.pth", "/study\n/study/src\n")
+    if (defaults := site / "matplotlib/mpl-data/matplotlibrc").exists():
+        _write(site / "closing_agg.py", _BACKEND)
+        others = re.sub(rb"(?m)^backend *:.*", b"", defaults.read_bytes())
+        defaults.write_bytes(others + b"\nbackend: module://closing_agg\n")
 
 
 def _write(path: Path, text: str) -> None:
