@@ -125,7 +125,9 @@ def test_a_load_error_is_the_projects_own_unless_a_dependency_is_missing(run, st
 @pytest.mark.parametrize("code", [0, 1])
 def test_leaving_the_process_is_no_result(run, code):
     ran = run(f"check('a', () => {{}}); check('b', () => {{ process.exit({code}); }});")
-    assert re.search("exited early", why_unusable(ran) or ""), (ran.report, ran.outcome.text)
+    # Node-tap reports the broken plan itself, and exits 1.
+    reason = "exited early|disagrees with exit code"
+    assert re.search(reason, why_unusable(ran) or ""), (ran.report, ran.outcome.text)
 
 
 def test_an_unhandled_rejection_is_a_failure(project, run):
