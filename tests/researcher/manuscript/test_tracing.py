@@ -140,6 +140,7 @@ def test_an_ordinary_paper_raises_no_false_alarm():
     \begin{tabular}{l*{3}{p{2.5cm}}}\cmidrule(lr){2-4}\multirow{2}{*}{A} & 2019\end{tabular}
     \begin{enumerate}[itemsep=2pt]\item[3.] \metric[3]{accuracy} \metric{folds.1.last}
     \end{enumerate}
+    $^{*}$p$<$0.1; $^{**}$p$<$0.05; $^{***}p<0.01$. + p < 0.10, * p < .05, *** p < 0.001
     \begin{comment} 55.5 \end{comment}
     \begin{thebibliography}{99}\bibitem[L(1967)]{a} JASA 62(319), 819--841.\end{thebibliography}
     """

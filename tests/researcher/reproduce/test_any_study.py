@@ -193,6 +193,18 @@ NOT_REPRODUCED = {
         "partial",
         "1 of 1 results are the same. Makefile needs the network",
     ),
+    "a pipeline whose script downloads what it ships": (
+        {
+            "run_all.sh": None,
+            "Makefile": f"results/sum.txt: data/x.csv\n\t{SUM.replace('$', '$$')} > $@\n"
+            "data/x.csv:\n\tpython get.py\n",
+            "get.py": "from urllib.request import urlopen\n"
+            "text = urlopen('https://example.invalid').read()\n"
+            "open('data/x.csv', 'wb').write(text)",
+        },
+        "partial",
+        "1 of 1 results are the same. Makefile needs the network",
+    ),
     "a pipeline that can make nothing": (
         {"run_all.sh": None, "Makefile": "results/sum.txt: lost.py\n\tpython lost.py\n"},
         "failed",

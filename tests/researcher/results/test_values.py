@@ -3,6 +3,7 @@
 import gzip
 import json
 import lzma
+import random
 from datetime import UTC, datetime
 
 import numpy
@@ -307,3 +308,18 @@ def test_a_saved_r_object_is_compared_by_its_content(compare):
 @pytest.mark.parametrize("form", ["Rmixmod v. 2.1.{}", "survival version 3.2-{}"])
 def test_a_packages_version_is_no_result(compare, form):
     assert compare("a.txt", *(f"{form.format(n)}\nn = 3" for n in (5, 10))).status == "same"
+
+
+def draws(seed, failures, scale=1):
+    """Two batches of squared errors with a heavy tail, of which some draws fail."""
+    rng = random.Random(seed)
+    batches = [*range(400 - failures), *range(400)]
+    rows = (f"{n},{scale * rng.paretovariate(0.8)},{scale * rng.gauss(5, 0.01)}" for n in batches)
+    return "draw,error,estimate\n" + "\n".join(rows)
+
+
+@pytest.mark.parametrize(("scale", "is_contradicted"), [(1, False), (1000, True)])
+def test_raw_draws_may_have_outliers_and_another_number_of_rows(compare, scale, is_contradicted):
+    runs = [draws(seed, failures) for seed, failures in ((1, 3), (2, 9), (3, 5))]
+    result = compare("draws.csv", draws(0, 60, scale), *runs)
+    assert (result.status, result.contradicts_claim) == ("varies", is_contradicted)

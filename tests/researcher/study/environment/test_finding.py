@@ -99,6 +99,7 @@ STUDIES = {
         },
         {"pypi scikit-learn==1.4.0", "pypi python-slugify==8.0.4", "pypi slugify"},
     ),
+    "Python's own modules": (PYTHON | {"requirements.txt": "os\nrandom\nsix"}, {"pypi six"}),
     "nothing": (PYTHON | {"Dockerfile": "FROM rocker/r-ver:4.1.0"}, set()),
 }
 

@@ -114,7 +114,7 @@ def markdown_as_tex(text: str) -> str:
                 "\n" if child.type.endswith("break") else child.content
                 for child in token.children or ()
                 if child.type in ("text", "softbreak", "hardbreak", "image")
-                or (child.type == "code_inline" and re.fullmatch(r"[-\d.,%e]+", child.content))
+                or (child.type == "code_inline" and re.fullmatch(r"[-\d.,%e*]+", child.content))
             )
         else:
             continue

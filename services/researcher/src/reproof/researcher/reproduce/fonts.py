@@ -12,7 +12,7 @@ from reproof.researcher.study.runs.execution import Study
 from reproof.shared.jobs.context.installs import InstallError
 from reproof.shared.jobs.context.task_context import RequestT
 
-# Seaborn's styles ask for Arial, as R does. Matplotlib otherwise brings its own font.
+# Seaborn's styles ask for Arial. So does R, but each system draws its letters differently anyway.
 _ASKS_FOR_ONE = re.compile(
     r"(?i)seaborn|arial|times new roman|courier new|verdana|georgia|trebuchet|comic sans"
 )
@@ -22,9 +22,7 @@ _NOTE = "Microsoft's core fonts, such as Arial, were added, because the figures 
 def with_core_fonts(study: Study[RequestT], phase: str) -> Study[RequestT] | None:
     """Return None if the code would not use them, or if they cannot be installed."""
     scripts = study.code.scripts.values()
-    if study.own_layout or not any(
-        "r" in script.languages or _ASKS_FOR_ONE.search(script.text) for script in scripts
-    ):
+    if study.own_layout or not any(_ASKS_FOR_ONE.search(script.text) for script in scripts):
         return None
     try:
         environment = add_fonts(study.task, study.environment, phase)

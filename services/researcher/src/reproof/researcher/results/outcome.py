@@ -112,7 +112,8 @@ class ResultFile(FrozenModel):
     timings: tuple[DifferingValue, ...] = ()
     """The first 20 timings that differ. They are shown and not judged."""
     claim_in_spread: bool | None = None
-    """For numbers that vary, false if a claim is far outside the runs' values. Otherwise null."""
+    """For numbers that vary, false if over 2% of the claims are far outside the runs' values.
+    Otherwise null."""
     pictures: tuple[PicturePair, ...] = ()
     """At most six figures whose bytes differ, each beside the run's."""
 

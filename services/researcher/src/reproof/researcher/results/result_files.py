@@ -29,7 +29,7 @@ from reproof.researcher.results.outcome import (
 )
 from reproof.researcher.results.pictures import has_same_pixels
 from reproof.researcher.results.stamps import without_stamps
-from reproof.researcher.results.variation import Series, spread, steady
+from reproof.researcher.results.variation import Series, are_plausible, spread, steady
 from reproof.shared.errors import InputError
 from reproof.shared.text import printable
 
@@ -151,7 +151,6 @@ def _judged(
     places = {series.place for series in fixed}
     varying = [series for series in differing if series.place not in places]
     spreads = {series.place: spread(series, len(varying)) for series in varying}
-    outside = [p for p, its in spreads.items() if its and its.claim is ClaimPosition.OUTSIDE]
     varying.sort(key=lambda series: _is_plausible(spreads[series.place]))
     unclear = list(_series([pairing.unclear for pairing in pairings]))
     shown = [
@@ -184,7 +183,7 @@ def _judged(
         what = "The figure varies" if is_one_figure else _share(moving, compared, "varies", "vary")
         found = [its for its in spreads.values() if its]
         detail = f"{what} over {runs} runs.{_about_spread(found)}"
-        in_spread = not outside if found else None
+        in_spread = are_plausible(found) if found else None
         return _with(result, ResultStatus.VARIES, detail, claim_in_spread=in_spread)
     if first.not_run:
         detail = f"The run gave no output for {len(first.not_run)} cells, from {first.not_run[0]}."

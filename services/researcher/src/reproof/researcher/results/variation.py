@@ -7,12 +7,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from reproof.researcher.results.comparison import Tolerance, is_finite, last_digit, matches
+from reproof.researcher.results.comparison import MISSING, Tolerance, is_finite, last_digit, matches
 from reproof.researcher.results.outcome import ClaimPosition, Spread
 
 FALSE_ALARM = 0.01
 """How often honest noise may put some claim of a file outside its spread, if it is normal."""
 _FEW_STEPS = 30
+_OUTLIERS = 0.02
+"""The share of a table of raw draws that may lie far out, since their noise is seldom normal."""
 
 
 @dataclass(frozen=True)
@@ -62,12 +64,15 @@ def steady(differing: Sequence[Series], tolerance: Tolerance) -> list[Series]:
     """Return those that differ the same way each time.
 
     Where counts or rounded values vary, some of them repeat by chance, and that proves nothing.
+    Nor does any repeat if the number of rows varies, since the same place is then another row.
     """
     repeated = [series for series in differing if not series.varies(tolerance)]
     varying = [series for series in differing if series.varies(tolerance)]
     by_chance = {bool(series.numbers) for series in varying if series.is_coarse}
     if len(varying) < len(repeated):
         return repeated
+    if any(MISSING in (series.claimed, *series.produced) for series in varying):
+        return []
     return [s for s in repeated if not (s.is_coarse and bool(s.numbers) in by_chance)]
 
 
@@ -76,6 +81,8 @@ def spread(series: Series, among: int) -> Spread | None:
     if len(series.numbers) < 3:
         return None
     claimed, *runs = series.numbers
+    if min(runs) == max(runs) and not series.is_coarse:
+        return None  # it is another row's value, as `steady` explains
     position = ClaimPosition.WITHIN
     if not min(runs) <= claimed <= max(runs):
         deviation = max(statistics.stdev(runs), series.step / 2) * math.sqrt(1 + 1 / len(runs))
@@ -83,6 +90,12 @@ def spread(series: Series, among: int) -> Spread | None:
         is_near = abs(claimed - statistics.fmean(runs)) <= reach
         position = ClaimPosition.NEAR if is_near else ClaimPosition.OUTSIDE
     return Spread(low=min(runs), high=max(runs), claim=position)
+
+
+def are_plausible(spreads: Sequence[Spread]) -> bool:
+    """Whether the runs could have given a file's claims."""
+    outside = sum(each.claim is ClaimPosition.OUTSIDE for each in spreads)
+    return outside <= _OUTLIERS * len(spreads)
 
 
 def _student_quantile(coverage: float, freedom: int) -> float:

@@ -26,6 +26,7 @@ _MAGNITUDE = re.compile(rf"\s?({'|'.join(_MAGNITUDES)})\b")
 
 MONTH = r"(?:January|February|March|April|May|June|July|August|September|October|November|December)"
 _ITEM = r"\(?(?:1?\d\.\d{1,2}|\d{1,3})[a-z]?\)?(?!\.?\d)"
+_GAP = rf"[\s,;.:{SYMBOL}]{{0,9}}"
 _NO_RESULT = re.compile(
     "|".join(
         (
@@ -40,6 +41,8 @@ _NO_RESULT = re.compile(
             r"\b(?:(?:[Tt]able|[Ff]igure|[Ss]ection|[Ee]quation|Step|Column|[Ll]ine|[Pp]age)s|Figs\.|Eqs\."
             rf"|pp\.)\s*{_ITEM}(?:(?:\s*(?:,|,? and|to|{_DASH}+)\s*){_ITEM})*",
             r"\b(?:table|figure|section|equation|step|line|page|p\.)\s+\d{1,3}\b(?!\.\d)",
+            # The key to a table's stars.
+            rf"(?:[*+†]{{1,3}}{_GAP}[pP]{_GAP}[<≤]{_GAP}0?\.(?:10?|05|00?1)\b{_GAP}){{2,5}}",
             # Versions.
             r"(?<![\d.])\d+\.\d+(?:\.\d+)+",
             r"\b(?:[Vv]ersion|[Rr]elease|Python|PyTorch|TensorFlow|JAX|NumPy|SciPy|[Pp]andas|CUDA"

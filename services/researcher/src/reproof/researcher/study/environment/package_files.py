@@ -3,6 +3,7 @@
 import posixpath
 import re
 import shlex
+import sys
 import tomllib
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -51,7 +52,7 @@ def add_requirement(line: str, needs: Needs) -> None:
             return
         if name == "python":
             needs.set_python(line if "==" in line else "")
-        else:
+        elif name not in sys.stdlib_module_names:  # on an index, that name is a stranger's
             needs.add_pypi(re.sub(r"^sklearn\b.*", "scikit-learn", line))
 
 

@@ -162,6 +162,9 @@ def _missed(study: Study[RequestT], run: FreshRun) -> tuple[set[str], set[str]]:
     if any(cause.kind in (CauseKind.CODE_ERROR, CauseKind.MISSING_DATA) for cause in run.causes):
         likely |= possibly_read(study, run)
         likely |= {path for path in unwritten if missed and posixpath.basename(path) in read}
+    is_offline = any(cause.kind is CauseKind.NETWORK for cause in run.causes)
+    if is_offline and any(step.unforced for step, _ in run.execution.failures):
+        likely |= unwritten & study.shipped.possible  # the pipeline would download it again
     return missed, likely
 
 

@@ -1,4 +1,4 @@
-"""Installs Microsoft's core fonts where Matplotlib and R's graphics look for them."""
+"""Installs Microsoft's core fonts where Matplotlib and Fontconfig look for them."""
 
 from __future__ import annotations
 
