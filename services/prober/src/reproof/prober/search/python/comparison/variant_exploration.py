@@ -73,7 +73,7 @@ class VariantExploration:
         self._fruitless = 0
         drawn: list[_Drawn] = []
         while self.spent < allowance:
-            drawn = self._draw(drawn) if self._fruitless < patience else []
+            drawn = self._draw(drawn) if self._fruitless < patience else self._untried(drawn)
             limit = min(allowance - self.spent, patience / 5)
             answers = self._run([variant for _, _, variant in drawn], limit)
             if not answers:
@@ -127,17 +127,29 @@ class VariantExploration:
                 break
             weights = [choice.weight for _, choice in open_]
             for seed, choice in self._material.inputs.rng.choices(open_, weights, k=_ROUND // 3):
-                new = next((v for v in choice.variations if v.text not in self._seen), None)
-                choice.weight *= 0.97 if new else 0
-                if new:
-                    self._seen.add(new.text)
-                    parent = seed.variant
-                    scenario = replace(parent.scenario, text=new.text)
-                    oddness = max(parent.oddness, new.oddness)
-                    drawn.append(
-                        (seed, choice, Variant(scenario, oddness, (*parent.notes, new.note)))
-                    )
+                drawn += self._next(seed, choice)
         return drawn
+
+    def _untried(self, drawn: list[_Drawn]) -> list[_Drawn]:
+        """Before giving up, try once each place that the draws have missed in a test of an edit."""
+        left = {id(choice): (s, choice, v) for s, choice, v in reversed(drawn)}
+        drawn = [each for each in left.values() if each[0].edits and not each[1].is_tried]
+        for seed in (seed for seed in self._seeds if seed.edits and not seed.variant.mutations):
+            for choice in seed.choices:
+                if len(drawn) < _ROUND and not choice.is_tried and id(choice) not in left:
+                    drawn += self._next(seed, choice)
+        return drawn
+
+    def _next(self, seed: _Seed, choice: VariationChoice) -> list[_Drawn]:
+        new = next((v for v in choice.variations if v.text not in self._seen), None)
+        choice.weight *= 0.97 if new else 0
+        if not new:
+            return []
+        self._seen.add(new.text)
+        parent = seed.variant
+        scenario = replace(parent.scenario, text=new.text)
+        oddness = max(parent.oddness, new.oddness)
+        return [(seed, choice, Variant(scenario, oddness, (*parent.notes, new.note)))]
 
     def _learn(
         self,
@@ -148,6 +160,7 @@ class VariantExploration:
         head: ScenarioAnswer,
     ) -> bool:
         """Record a variant's outcome, and return whether it should be varied further."""
+        choice.is_tried = True
         if base.skipped or head.skipped or base.crashed:
             choice.weight *= 0.8
             return False

@@ -41,6 +41,7 @@ class VariationChoice:
 
     variations: Iterator[Variation]
     weight: float
+    is_tried: bool = False
 
 
 def keyword_values(texts: Iterable[str]) -> dict[str, list[Term]]:
