@@ -86,10 +86,20 @@ def _alike(term: Term) -> tuple[Term | str | bytes | float, ...]:
         case float(x):
             return 0.0, -x, x + 0.5, x // 1
         case str(text):
-            return f"{text} ", "", f" {text}", text.swapcase(), *_TEXTS, f"{text}\n", text[:-1]
+            edited = f"{text} ", "", f" {text}", text.swapcase(), *_TEXTS, f"{text}\n", text[:-1]
+            return *edited, *_reversed_range(text)
         case bytes(data):
             return b"", data + b" ", data + b"\xff"
     if term.tag in (*SEQUENCES, Tag.DICT):
         parts = term.parts
         return tuple(map(term.with_parts, ((), parts[:1], parts + parts[:1], parts[::-1])))
     return ()
+
+
+def _reversed_range(text: str) -> Iterator[str]:
+    """Yield `9-5` for `5-9`, and likewise for a range of dates or versions."""
+    for width in (1, 2, 3):
+        size = (len(text) - width) // 2
+        start, mark, end = text[:size], text[size : size + width], text[size + width :]
+        if len(start) == len(end) and start[-1:].isdigit() and not any(map(str.isalnum, mark)):
+            yield end + mark + start
