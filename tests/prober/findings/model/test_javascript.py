@@ -78,5 +78,5 @@ def test_the_budget_names_an_intent_that_it_left(warm_reproof, model_server, tmp
     flags = "--findings=c", "--description=text", f"--model={MODEL}", "--budget=0.16"
     ran = warm_reproof.run("probe", repo, *flags, cwd=tmp_path, status=1)
 
-    assert ran.stdout.startswith("reproduced")
-    assert "left the intent of given-1" in ran.stdout + ran.stderr
+    assert "the budget ran out before these were done: the intent of given-1" in ran.stdout
+    assert "reproduced  1 proven finding" in ran.stdout

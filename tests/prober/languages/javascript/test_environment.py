@@ -133,7 +133,7 @@ def test_an_install_script_that_fails_loses_only_its_own_package(prepared, manag
         "browser.tgz": tarball("browser", "exit 1"),
         "native.tgz": tarball("native", "node -p \"'module.exports = 1'\" > index.js"),
     }
-    with prepared(base, {}) as installed:
+    with prepared(base, {}, probes={"p.js": "require('browser'), require('native')"}) as installed:
         assert installed.sides.notes == ("browser is left out, because its install script failed.",)
         assert statuses(installed.run("p.js", probe("require('native')"))) == PASSED
 
