@@ -39,6 +39,7 @@ def test_of_all_mixes_of_statuses_only_three_passes_and_three_failures_reproduce
         ([FAIL] * 3, [FAIL] * 3, "fails_on_both"),
         ([PASS] * 3, [PASS] * 3, "not_reproduced"),
         ([FAIL] * 3, [PASS] * 3, "not_reproduced"),
+        ([FAIL] * 3, [run(a="passed", **{"(outside any test)": "passed"})] * 3, "not_reproduced"),
         ([PASS] * 3, [FAIL, FAIL, PASS], "flaky"),
         ([PASS, FAIL, PASS], [FAIL] * 3, "flaky"),
         ([PASS] * 2, [FAIL] * 2, "inconclusive"),

@@ -46,6 +46,7 @@ class ProbeOutcome(StrEnum):
         return self in (self.ACCEPTED, *clear)
 
 
+_FILE_TEST = "(outside any test)"
 # A file's verdict is the first of these that any of its tests has.
 _PRECEDENCE = (
     FindingVerdict.REPRODUCED,
@@ -160,6 +161,7 @@ def judge(
     each = {
         test: _judge_test(test, [r.get(test) for r in before], [r.get(test) for r in after])
         for test in dict.fromkeys(test for results in before + after for test in results)
+        if not _is_unmatched_file_test(test, before + after)
     }
     first = min(each.values(), key=lambda judgement: _PRECEDENCE.index(judgement.verdict))
     tests = tuple(test for test, judgement in each.items() if judgement.verdict is first.verdict)
@@ -222,6 +224,12 @@ def failures(run: ProbeRun) -> dict[str, str]:
 def passes(run: ProbeRun) -> set[str]:
     results = {} if why_unusable(run) else run.tests
     return {test for test, result in results.items() if result.status is Status.PASSED}
+
+
+def _is_unmatched_file_test(test: str, runs: Sequence[Mapping[str, ReportedTest]]) -> bool:
+    """JavaScript's test for a file's stray errors is absent from a run in which nothing passed."""
+    statuses = {run[test].status if test in run else None for run in runs}
+    return test == _FILE_TEST and statuses == {Status.PASSED, None}
 
 
 def _judge_test(
