@@ -108,7 +108,7 @@ def test_a_check_that_installs_its_runner_gets_it_and_the_agent_does_not(
 ):
     installs = "python3 -m venv /tmp/v && /tmp/v/bin/pip install -q pytest\n"
     script = TEST_SCRIPT.replace(
-        "if bash /tests/cases.sh", f"{installs}if /tmp/v/bin/pytest /tests"
+        "if bash /tests/cases.sh", f"{installs}if /tmp/v/bin/pytest /tests >&2"
     )
     test = "import os\ndef test_answer():\n    assert os.path.exists('/app/answer')\n"
     write_task(tmp_path / "t", files={"tests/test.sh": script, "tests/test_it.py": test})
