@@ -271,7 +271,7 @@ def test_docker_evicts_its_own_idle_images_and_never_the_users(
             (tmp_path / name / "old").write_text(uuid.uuid4().hex)
         return capped.image(f"dir:{tmp_path / name}").root
 
-    users = capped.image(built_image).root.id
+    users = capped.image(built_image).digest  # its root is Reproof's copy, without the volumes
     held = image_of("held")
     recent, stale = image_of("recent").id, image_of("stale").id
     image_of("recent")
