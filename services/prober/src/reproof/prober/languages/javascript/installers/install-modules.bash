@@ -40,7 +40,8 @@ berry)
     export YARN_NPM_REGISTRY_SERVER=${YARN_NPM_REGISTRY_SERVER:-$registry}
     export YARN_GLOBAL_FOLDER=$downloads/yarn YARN_ENABLE_IMMUTABLE_INSTALLS=false
     export YARN_ENABLE_HARDENED_MODE=0
-    install=(yarn install) rebuild=(yarn rebuild) without_scripts=--mode=skip-build
+    # `yarn rebuild` would also run every other script that has not yet succeeded.
+    install=(yarn install) rebuild=(npm rebuild) without_scripts=--mode=skip-build
     ;;
 esac
 
